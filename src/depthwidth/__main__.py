@@ -1,0 +1,3 @@
+from depthwidth.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Arguments in, a public function called, the result printed."""

@@ -1,0 +1,1 @@
+"""Formulas: the parser, the graph that it builds, and ways to evaluate that graph."""

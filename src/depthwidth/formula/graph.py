@@ -1,0 +1,109 @@
+"""A formula as a graph of scalar nodes, each naming its operands by their position."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    index: int
+
+
+@dataclass(frozen=True, slots=True)
+class Pi:
+    """Irrational constants stay symbolic: `e` is `Call("exp", 1)`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Linear:
+    """constant + Σ coefficient·node. With no terms it is a rational number.
+
+    Terms are (node, coefficient), sorted by node, and none is itself Linear. A coefficient is zero
+    only to keep a node that may be undefined, as in `0*log(x)`.
+    """
+
+    terms: tuple[tuple[int, Fraction], ...]
+    constant: Fraction
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    """Two different nodes, neither a rational number."""
+
+    left: int
+    right: int
+
+
+@dataclass(frozen=True, slots=True)
+class Power:
+    """Any rational exponent but 1. Division is the power -1 and `sqrt` the power 1/2.
+
+    A negative base needs an integer exponent.
+    """
+
+    base: int
+    exponent: Fraction
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A one-argument entry of the function table, `abs` and `relu` included."""
+
+    function: str
+    argument: int
+
+
+@dataclass(frozen=True, slots=True)
+class Maximum:
+    """`min` and `clip` are written with it too."""
+
+    left: int
+    right: int
+
+
+@dataclass(frozen=True, slots=True)
+class Indicator:
+    """1 where `argument` is below zero, or equal to it unless `strict`; 0 elsewhere."""
+
+    argument: int
+    strict: bool
+
+
+Node = Input | Pi | Linear | Product | Power | Call | Maximum | Indicator
+
+
+def operands(node: Node) -> tuple[int, ...]:
+    match node:
+        case Input() | Pi():
+            return ()
+        case Linear(terms):
+            return tuple(operand for operand, _ in terms)
+        case Product(left, right) | Maximum(left, right):
+            return left, right
+        case Power(operand) | Call(_, operand) | Indicator(operand):
+            return (operand,)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Operands come before their users, equal nodes are stored once, and node i is input i."""
+
+    nodes: tuple[Node, ...]
+    outputs: tuple[int, ...]
+    input_names: tuple[str, ...]
+    output_names: tuple[str, ...]
+    labels: tuple[str, ...]
+    """For messages: each node as the user wrote it, shortened if long."""
+
+    def needed_for(self, roots: Iterable[int], given: Iterable[int] = ()) -> list[int]:
+        """The nodes to compute, in order, to reach `roots` when those in `given` are known."""
+        known = set(given)
+        found: set[int] = set()
+        pending = list(roots)
+        while pending:
+            position = pending.pop()
+            if position not in found and position not in known:
+                found.add(position)
+                pending.extend(operands(self.nodes[position]))
+        return sorted(found)
