@@ -5,12 +5,14 @@ from fractions import Fraction
 from typing import Any
 
 from depthwidth.distributions.base import Distribution
+from depthwidth.distributions.eldan_shamir import EldanShamir
 from depthwidth.distributions.laws import Normal, Radial
 from depthwidth.errors import InputError
 
-__all__ = ["LAWS", "Distribution", "Normal", "Radial", "parse_distribution"]
+__all__ = ["LAWS", "Distribution", "EldanShamir", "Normal", "Radial", "parse_distribution"]
 
 LAWS: dict[str, type[Distribution]] = {
+    "eldan_shamir": EldanShamir,
     "normal": Normal,
     "radial": Radial,
 }
