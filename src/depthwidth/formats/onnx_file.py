@@ -1,6 +1,5 @@
 """The parts of an ONNX file below the graph: the message, its tensors and its metadata."""
 
-import json
 import math
 import os
 from pathlib import Path
@@ -14,9 +13,8 @@ from onnx import TensorProto
 
 from depthwidth.errors import InputError
 from depthwidth.formats.limits import MAX_NODES, MAX_PARAMETERS, require_size
+from depthwidth.formats.names import NAMES_KEY, Names, decode_names
 
-NAMES_KEY = "depthwidth.names"
-NAMES_VERSION = 1
 MAX_RANK = 8
 
 # For each element type: how raw bytes hold it, and the field that holds it otherwise.
@@ -26,6 +24,7 @@ _STORAGE: dict[int, tuple[str, str]] = {
     TensorProto.DOUBLE: ("<f8", "double_data"),
     TensorProto.INT32: ("<i4", "int32_data"),
     TensorProto.INT64: ("<i8", "int64_data"),
+    TensorProto.BOOL: ("?", "int32_data"),
 }
 
 
@@ -138,21 +137,6 @@ def metadata(model: onnx.ModelProto, key: str) -> list[str]:
     return [value if isinstance(value, str) else "" for value in values]
 
 
-def read_names(
-    model: onnx.ModelProto, inputs: int, outputs: int
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The stored names of the inputs and outputs. Names that do not fit the graph are left out."""
-    try:
-        (text,) = metadata(model, NAMES_KEY)
-        stored = json.loads(text)
-    except (ValueError, RecursionError):
-        return (), ()
-    if not isinstance(stored, dict) or stored.get("format") != NAMES_VERSION:
-        return (), ()
-    return _fitting(stored.get("inputs"), inputs), _fitting(stored.get("outputs"), outputs)
-
-
-def _fitting(names: object, count: int) -> tuple[str, ...]:
-    if isinstance(names, list) and len(names) == count and all(type(n) is str for n in names):
-        return tuple(names)
-    return ()
+def read_names(model: onnx.ModelProto, inputs: int, outputs: int) -> tuple[Names, Names]:
+    stored = metadata(model, NAMES_KEY)
+    return decode_names(stored[0] if len(stored) == 1 else "", inputs, outputs)

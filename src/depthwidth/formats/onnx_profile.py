@@ -37,21 +37,21 @@ def read_profile(model: onnx.ModelProto) -> Network:
     """The network of a file in the plain profile, without its certificate."""
     _require_plain_model(model)
     graph = model.graph
-    chain = _Chain(graph)
-    layers, activations = [chain.layer()], []
-    while chain.remaining:
-        place = chain.upcoming
-        activations.append(chain.activation())
+    walk = _Walk(graph)
+    layers, activations = [walk.layer()], []
+    while walk.remaining:
+        place = walk.upcoming
+        activations.append(walk.activation())
         if activations[-1] != activations[0]:
             raise Departure(f"{place} differs from the earlier activations")
-        layers.append(chain.layer())
-    if chain.value != graph.output[0].name:
-        raise Departure(f"the graph's output is not that of the last layer, {chain.place}")
-    for name in chain.unused:
+        layers.append(walk.layer())
+    if walk.value != graph.output[0].name:
+        raise Departure(f"the graph's output is not that of the last layer, {walk.place}")
+    for name in walk.unused:
         raise Departure(f"the initializer {quoted(name)} is not used")
     inputs, outputs = layers[0].weights.shape[1], len(layers[-1].bias)
-    _require_batch_of(graph.input[0], inputs, chain.element)
-    _require_batch_of(graph.output[0], outputs, chain.element)
+    _require_batch_of(graph.input[0], inputs, walk.element)
+    _require_batch_of(graph.output[0], outputs, walk.element)
     try:
         require_storable(layers)
     except InputError as error:
@@ -105,7 +105,7 @@ def _require_batch_of(value: onnx.ValueInfoProto, size: int, element: int) -> No
         raise Departure(f"{quoted(value.name)} is not declared as [N, {size}] in the weights' type")
 
 
-class _Chain:
+class _Walk:
     """Walks the nodes in order. Each must take the value of the one before it."""
 
     def __init__(self, graph: onnx.GraphProto) -> None:

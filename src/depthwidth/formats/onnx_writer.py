@@ -1,7 +1,5 @@
 """Writing the plain ONNX profile: a chain of Gemm nodes with one activation between them."""
 
-import json
-
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -9,7 +7,7 @@ from onnx import helper, numpy_helper
 from depthwidth.certificate import MAX_CERTIFICATE_BYTES, METADATA_KEY, encode_certificate
 from depthwidth.errors import InputError
 from depthwidth.formats.limits import require_storable
-from depthwidth.formats.onnx_file import NAMES_KEY, NAMES_VERSION
+from depthwidth.formats.names import NAMES_KEY, encode_names
 from depthwidth.formats.onnx_profile import ACTIVATION_OPERATORS, IR_VERSION, OPSET
 from depthwidth.network import Network
 
@@ -24,12 +22,7 @@ def to_onnx_bytes(network: Network) -> bytes:
     )
     _fill_graph(model.graph, network)
     if network.input_names or network.output_names:
-        names = {
-            "format": NAMES_VERSION,
-            "inputs": network.input_names,
-            "outputs": network.output_names,
-        }
-        model.metadata_props.add(key=NAMES_KEY, value=json.dumps(names))
+        model.metadata_props.add(key=NAMES_KEY, value=encode_names(network))
     if network.certificate is not None:
         text = encode_certificate(network.certificate)
         if len(text) > MAX_CERTIFICATE_BYTES:
