@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from depthwidth.distributions import Distribution, parse_distribution
+from depthwidth.distributions.transformed import Transformed, split_of
 from depthwidth.domain import Box
 from depthwidth.errors import InputError
 from depthwidth.formula.arrays import Value, array, described, entries, shape_of
@@ -19,6 +20,7 @@ from depthwidth.formula.constants import constant_value, number_text, store_cons
 from depthwidth.formula.graph import Formula
 from depthwidth.formula.limits import MAX_INPUTS
 from depthwidth.formula.lowering import lower
+from depthwidth.formula.radial import affine_rows
 from depthwidth.formula.symbolic import is_symbolic, symbolic_text
 from depthwidth.formula.tokens import NAME, plain_name, shortened
 from depthwidth.network import FloatArray
@@ -240,9 +242,17 @@ def _domains(
     return [
         read_box(variable.name, variable.scalar_names, variable.text, builder, values)
         if variable.kind == "box"
-        else parse_distribution(variable.text, len(variable.scalar_names))
+        else _law(variable, constants)
         for variable in variables
     ]
+
+
+def _law(variable: _Variable, constants: Mapping[str, Any]) -> Distribution:
+    law_text, vector = split_of(variable.text)
+    law = parse_distribution(law_text, len(variable.scalar_names))
+    if vector is None:
+        return law
+    return Transformed.of(law, affine_rows(_formula([vector], [variable], constants)), vector)
 
 
 def _joined_box(domains: Sequence[Box | Distribution]) -> Box | None:

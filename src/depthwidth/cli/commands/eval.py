@@ -1,0 +1,34 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from depthwidth.cli.options import JsonFlag, print_json
+
+
+def command(
+    network: Annotated[Path, typer.Argument(help="An ONNX or NNet file.")],
+    table: Annotated[Path, typer.Argument(help="A CSV file with a column for each input.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Write the CSV here, not to standard output."),
+    ] = None,
+    decimal: Annotated[
+        str | None,
+        typer.Option(metavar="MARK", help="The table's decimal mark, . or , if it is ambiguous."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run a network on each row of a table."""
+    from depthwidth.evaluation import evaluate
+
+    result = evaluate(network, table, output=output, decimal=decimal)
+    if as_json:
+        print_json(result.summary())
+    elif output is None:
+        sys.stdout.write(result.to_csv())
+    else:
+        print(result)
+    for note in result.notes():
+        print(f"Warning: {note}", file=sys.stderr)

@@ -1,0 +1,20 @@
+"""When a column's name counts as the name that was asked for."""
+
+import re
+import unicodedata
+
+_INDEX = re.compile(r"(?<=\D)[ \[(.]{1,2}([0-9]+)[\])]?$")
+_UNIT = re.compile(r" ?[\[(][^\[\]()]*[\])]$")
+_MAX_LENGTH = 200
+
+
+def loose(name: str) -> str:
+    """The same for any case and spacing, and for x[0], x_0 and x0."""
+    folded = unicodedata.normalize("NFKC", name).casefold().replace("_", " ")
+    spaced = " ".join(folded.split())
+    return _INDEX.sub(r"\1", spaced) if len(spaced) <= _MAX_LENGTH else spaced
+
+
+def without_unit(name: str) -> str:
+    """The loose form of "speed (m/s)" is that of "speed"."""
+    return loose(_UNIT.sub("", loose(name)))
