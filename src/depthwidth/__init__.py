@@ -14,7 +14,7 @@ _HOMES = {
     "build": "compiler",
     "check": "checker",
     "convert": "formats",
-    "evaluate": "formats",
+    "evaluate": "evaluation",
     "floor": "floors",
     "inspect": "inspection",
     "load": "formats",

@@ -12,14 +12,18 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from flint import arb as Ball
+from flint import arb_poly as BallPolynomial
 from flint import arb_series as Series
 from flint import ctx
 from flint import fmpq as Rational
 from flint import fmpq_poly as Polynomial
+from flint import fmpz_mat as IntegerMatrix
 
 __all__ = [
     "MAX_SERIES_LENGTH",
     "Ball",
+    "BallPolynomial",
+    "IntegerMatrix",
     "Interval",
     "Polynomial",
     "Rational",
