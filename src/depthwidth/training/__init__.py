@@ -1,0 +1,1 @@
+"""Training one network. Only `engine` imports JAX, and only worker processes import it."""

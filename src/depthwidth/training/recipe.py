@@ -1,0 +1,61 @@
+"""How a network is trained: everything but its shape, seed and learning rate."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+_EVEN_EVALUATIONS = 40
+_WARM_UP_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: int = 10_000
+    batch: int = 100
+    activation: Literal["relu", "sigmoid", "tanh"] = "relu"
+    optimizer: Literal["adam", "sgd"] = "adam"
+    momentum: float = 0.9
+    schedule: Literal["cosine", "staircase", "constant"] = "cosine"
+    decay: float = 0.95
+    decay_every: int = 1000
+    min_rate: float = 0.0
+    init: Literal["he", "glorot"] = "he"
+    keep: Literal["best", "last"] = "best"
+
+    def rates(self, rate: float, start: int, stop: int) -> NDArray[np.float64]:
+        """The learning rate of each step from `start` up to `stop`."""
+        steps = np.arange(start, stop)
+        if self.schedule == "staircase":
+            shares = self.decay ** (steps // self.decay_every)
+        elif self.schedule == "cosine":
+            warm_up = np.minimum(1, (steps + 1) / max(1, _WARM_UP_SHARE * self.steps))
+            shares = warm_up * (1 + np.cos(np.pi * steps / self.steps)) / 2
+        else:
+            shares = np.ones(len(steps))
+        return np.maximum(rate * shares, self.min_rate, dtype=np.float64)
+
+    def evaluation_steps(self) -> list[int]:
+        """When errors are measured: at even intervals, and more often before the first."""
+        even = {
+            math.ceil(self.steps * k / _EVEN_EVALUATIONS) for k in range(1, _EVEN_EVALUATIONS + 1)
+        }
+        # A small table can be overfitted before the first even interval ends.
+        early = {min(even) >> halvings for halvings in range(1, 4)}
+        return sorted({0} | even | early)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One network to train."""
+
+    hidden: tuple[int, ...]
+    seed: int
+    rate: float
+
+
+def count_parameters(inputs: int, hidden: tuple[int, ...], outputs: int) -> int:
+    return sum((before + 1) * after for before, after in pairwise((inputs, *hidden, outputs)))
