@@ -93,22 +93,25 @@ def test_the_normal_law_encloses_chi_squared(dimension, level):
 
 
 @pytest.mark.parametrize("dimension", [1, 2, 3, 10])
-@pytest.mark.parametrize("text", ["normal()", "eldan_shamir()", "radial(min=0.5, max=3)"])
-def test_the_least_density_is_below_the_density(text, dimension):
+@pytest.mark.parametrize("text", ["normal()", "eldan_shamir()", "radial(max=3)"])
+def test_minorants_lie_just_below_the_density(text, dimension):
     def density(level):
         norm, half = mpmath.sqrt(level), mpmath.mpf(dimension) / 2
         if text == "normal()":
             return (level / 2) ** (half - 1) * mpmath.exp(-level / 2) / mpmath.gamma(half) / 2
         if text == "eldan_shamir()":
             return hard_density(dimension, norm) / (2 * norm)
-        return 1 / (5 * norm) if 0.5 <= norm <= 3 else 0
+        return 1 / (6 * norm)
 
-    law, positive = law_of(text, dimension), 0
-    for lo, hi in [(k / 8, k / 8 + size) for k in (0, 1, 2, 5, 9, 30, 70) for size in (1 / 64, 2)]:
-        least = exact(law.least_density(rational(lo), rational(hi)))
-        positive += least > 0
-        assert all(least <= density(level) for level in mpmath.linspace(lo + 1e-30, hi, 7))
-    assert positive >= 5
+    scale = 4
+    doubled = AffineNorm(2, dimension, rows_of((2 * np.eye(dimension)).tolist(), [0] * dimension))
+    minorants = level_law(parse_distribution(text, dimension), doubled).minorants()
+    assert [part.lo for part in minorants] == [0, *(part.hi for part in minorants[:-1])]
+    for lo, hi, log_factor, rate, pole in minorants:
+        for level in mpmath.linspace(exact(lo) + 1e-30, 200 if hi is None else exact(hi), 4):
+            power = mpmath.mpf(dimension) / 2 - 1 - exact(pole)
+            bound = mpmath.exp(exact(log_factor) - exact(rate) * level) * level**power
+            assert bound <= density(level / scale) / scale <= 10 * bound
 
 
 def test_a_multiple_or_a_rotation_of_the_norm_has_a_law():

@@ -6,6 +6,7 @@ Laws are stated in the level, norm^order, as `AffineNorm` is.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,31 @@ from depthwidth.distributions.laws import Normal, Radial
 from depthwidth.distributions.norms import AffineNorm
 from depthwidth.distributions.transformed import Transformed
 from depthwidth.errors import InputError
-from depthwidth.rigor import PRECISION_BITS, Ball, Rational, lower, rational, working_precision
+from depthwidth.rigor import (
+    PRECISION_BITS,
+    Ball,
+    Rational,
+    lower,
+    rational,
+    upper,
+    working_precision,
+)
 
 _MAX_BITS = 1 << 16
 _TOLERANCE = 2.0**-80
+
+
+class Minorant(NamedTuple):
+    """density ≥ exp(log_factor − rate·level)·level^(d/2−1−pole) on [lo, hi]; None is infinity.
+
+    One of `rate` and `pole` is positive and the other is zero.
+    """
+
+    lo: Rational
+    hi: Rational | None
+    log_factor: Rational
+    rate: Rational
+    pole: Rational
 
 
 @dataclass(frozen=True)
@@ -49,8 +71,11 @@ class LevelLaw(ABC):
         return float(self.scale) * self._sample_norms(rng, count) ** self.order
 
     @abstractmethod
-    def least_density(self, lo: Rational, hi: Rational) -> Rational:
-        """A lower bound of the level's density on (lo, hi), for 0 ≤ lo < hi."""
+    def minorants(self) -> list[Minorant]:
+        """Lower bounds of the level's density, for order 2, on adjoining ranges that start at 0.
+
+        They stop where the density first vanishes, so a law with a hole at the centre has none.
+        """
 
     @abstractmethod
     def _unscaled_below(self, level: Rational) -> Ball:
@@ -76,13 +101,12 @@ class UniformNorm(LevelLaw):
     def top(self) -> Rational:
         return rational(self.scale * self.greatest**self.order)
 
-    def least_density(self, lo: Rational, hi: Rational) -> Rational:
-        if lo < self.bottom or hi > self.top:
-            return Rational(0)
-        slope = Ball(rational(self.scale))
-        if self.order == 2:
-            slope = 2 * (slope * hi).sqrt()
-        return lower(1 / (slope * rational(self.greatest - self.least)))
+    def minorants(self) -> list[Minorant]:
+        if self.least > 0:
+            return []
+        factor = 1 / (2 * Ball(self.top).sqrt())
+        pole = Rational(self.dimension - 1, 2)
+        return [Minorant(Rational(0), self.top, lower(factor.log()), Rational(0), pole)]
 
     def _unscaled_below(self, level: Rational) -> Ball:
         if level <= rational(self.least**self.order):
@@ -98,15 +122,10 @@ class UniformNorm(LevelLaw):
 
 @dataclass(frozen=True)
 class ChiSquared(LevelLaw):
-    def least_density(self, lo: Rational, hi: Rational) -> Rational:
-        # The density rises and then falls, so it is least at an end.
-        ends = [hi] if lo == 0 and self.dimension <= 2 else [lo, hi]
-        return min(lower(self._density(end)) if end > 0 else Rational(0) for end in ends)
-
-    def _density(self, level: Rational) -> Ball:
+    def minorants(self) -> list[Minorant]:
         shape, unit = Ball(self.dimension) / 2, 2 * rational(self.scale)
-        half = Ball(level / unit)
-        return ((shape - 1) * half.log() - half - shape.lgamma()).exp() / unit
+        log_factor = lower(-shape * Ball(unit).log() - shape.lgamma())
+        return [Minorant(Rational(0), None, log_factor, 1 / unit, Rational(0))]
 
     def _unscaled_below(self, level: Rational) -> Ball:
         bits = PRECISION_BITS
@@ -126,31 +145,45 @@ class ChiSquared(LevelLaw):
 class BesselSquared(LevelLaw):
     """The squared norm under `EldanShamir`. Its density is ν·J²(z)/level at the phase z."""
 
-    def least_density(self, lo: Rational, hi: Rational) -> Rational:
-        if lo == 0:
-            return Rational(0)
-        ends = [self._bessel(level / rational(self.scale)) for level in (lo, hi)]
-        (start, first, _), (stop, last, _) = ends
-        # Zeros of J are at least π apart for ν ≥ 1/2, and |J| rises then falls between two.
-        before_first_zero = stop < Ball(self.dimension) / 2
-        if not (first * last > 0 and (stop - start < Ball.pi() or before_first_zero)):
-            return Rational(0)
-        return min(lower(value * value * self.dimension / (2 * hi)) for value in (first, last))
+    def minorants(self) -> list[Minorant]:
+        """Chords of log(density/level^(ν−1)), which is concave up to the first zero of J.
+
+        Zeros lie past ν and at least π apart, so the steps below cannot pass one unseen.
+        """
+        order = Rational(self.dimension, 2)
+        with working_precision(PRECISION_BITS + 2 * self.dimension):
+            rate = self._frequency() ** 2 / rational(self.scale)
+            constant = Ball(order).log() + order * (rate / 4).log()
+            found: list[Minorant] = []
+            start, first = Rational(0), constant - 2 * Ball(order + 1).lgamma()
+            phase, step = 0.0, min(self.dimension ** (1 / 3) / 16, 3)
+            while True:
+                phase += max(step, (self.dimension / 2 - phase) / 8)
+                stop = lower((Ball(phase) ** 2 / rate).mid())
+                # J(z)/(z/2)^ν
+                value = (-rate * stop / 4).hypgeom_0f1(order + 1, regularized=True)
+                if not value > 0:
+                    return found
+                last = constant + 2 * value.log()
+                fall = upper((first - last) / (stop - start))
+                found.append(Minorant(start, stop, lower(first) + fall * start, fall, Rational(0)))
+                start, first = stop, last
+
+    def _frequency(self) -> Ball:
+        """The phase at norm 1."""
+        root = ((Ball(self.dimension) / 2 + 1).lgamma() / self.dimension).exp()
+        return 2 * root * Ball.pi().sqrt()
 
     def _unscaled_below(self, level: Rational) -> Ball:
-        return self._bessel(level)[2]
+        """Each step up in the order ν takes J(ν)² + J(ν+1)² from the probability.
 
-    def _bessel(self, level: Rational) -> tuple[Ball, Ball, Ball]:
-        """The phase z, J(z), and the probability F of a smaller phase.
-
-        Each step up in order takes J(ν)² + J(ν+1)² from F. The recurrence for J loses bits, which
-        the balls record, so the precision doubles until enough are left.
+        The recurrence for J loses bits, which the balls record, so the precision doubles until
+        enough are left.
         """
         bits = PRECISION_BITS + self.dimension
-        while True:
+        while bits <= _MAX_BITS:
             with working_precision(bits):
-                radius = ((Ball(self.dimension) / 2 + 1).lgamma() / self.dimension).exp()
-                phase = 2 * radius * (Ball.pi() * level).sqrt()
+                phase = self._frequency() * Ball(level).sqrt()
                 start = Ball(self.dimension % 2) / 2
                 here, following = phase.bessel_j(start), phase.bessel_j(start + 1)
                 below = Ball(1)
@@ -159,11 +192,10 @@ class BesselSquared(LevelLaw):
                 for step in range(1, self.dimension // 2 + 1):
                     below -= here * here + following * following
                     here, following = following, 2 * (start + step) * following / phase - here
-            if below.rad() < _TOLERANCE and here.rad() < _TOLERANCE:
-                return phase, here, below
-            if bits > _MAX_BITS:
-                return phase, Ball(0, 1), Ball(0).union(Ball(1))
+            if below.rad() < _TOLERANCE:
+                return below
             bits *= 2
+        return Ball(0).union(Ball(1))
 
     def _sample_norms(self, rng: np.random.Generator, count: int) -> Points:
         return EldanShamir(self.dimension).sample_norms(rng, count)

@@ -1,0 +1,155 @@
+"""Theorem 3's δ: how far a function of the L1 norm is from every line, on a thin shell."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from depthwidth.distributions.norms import AffineNorm
+from depthwidth.errors import InputError
+from depthwidth.figures import rounded_down, rounded_up
+from depthwidth.floors.radial_pieces import Piece, fit_pieces, squared_gap
+from depthwidth.formula.graph import Formula
+from depthwidth.formula.radial import radial_form
+from depthwidth.rigor import (
+    Ball,
+    Interval,
+    Polynomial,
+    Rational,
+    float_down,
+    float_up,
+    lower,
+    rational,
+    upper,
+    working_precision,
+)
+from depthwidth.target import Target
+
+RATE = "Ω̃(min{1/ε, exp(Ω(d))})"
+
+_MAX_PIECES = 2000
+_LARGEST = 10**30
+_MAX_NUMBER_TEXT = 100
+
+
+@dataclass(frozen=True)
+class ShellFloor:
+    """The least MSE of a line against f on [radius, (1+shell)·radius] is in [delta, delta_upper].
+
+    A positive `delta` is strictly below that MSE, as Theorem 3 requires.
+    """
+
+    radius: float
+    shell: float
+    delta: float
+    delta_upper: float
+
+    @property
+    def mse(self) -> float:
+        """The error that the theorem's width rate is about."""
+        return float_down(rational(self.delta) / 2)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "delta": self.delta,
+            "delta_upper": self.delta_upper,
+            "label": "proven",
+            "mse": self.mse,
+            "width_rate": RATE if self.delta else None,
+            "width_rate_label": "asymptotic",
+            "radius": self.radius,
+            "shell": self.shell,
+            "depth": 2,
+        }
+
+    def __str__(self) -> str:
+        where = f"on L1 norms from r = {self.radius:g} to (1+ε)r, with ε = {self.shell:g}"
+        if not self.delta:
+            return (
+                f"Proven: a line is within MSE {rounded_up(self.delta_upper)} of the function "
+                f"{where}.\nTheorem 3 gives nothing here. Choose a shell in which it bends."
+            )
+        return (
+            f"Proven: every line has MSE above δ = {rounded_down(self.delta, 6)} {where}.\n"
+            f"Asymptotic: under some distribution on that L1 ball, a depth-2 ReLU network needs "
+            f"width {RATE} for MSE δ/2 = {rounded_down(self.mse, 6)}.\n"
+            "The theorem's constants are unknown, so it gives no number of neurons."
+        )
+
+
+@working_precision()
+def l1_shell_floor(target: Target, *, radius: object, shell: object) -> ShellFloor:
+    """δ for a function of norm1(x), or for a formula of one variable that stands for the norm."""
+    start, thickness = _positive("--radius", radius), _positive("--shell", shell)
+    if thickness >= Fraction(1, 2):
+        raise InputError(f"Theorem 3 needs a shell thinner than 1/2, not {shell}. Try --shell 0.1.")
+    profile, scale = _profile(target)
+    span = Interval(rational(scale * start), rational(scale * start * (1 + thickness)))
+
+    def mass(cell: Interval) -> Rational:
+        return cell.radius / span.radius
+
+    # A coarse fit gives the size of δ, which says how fine the second must be.
+    pieces = fit_pieces(profile, span, mass, Rational(0), 48)
+    goal = _distance_from_lines(pieces, span) / 10**20
+    # Finer pieces cannot get under the rounding of their own coefficients.
+    if goal > min(piece.polynomial(piece.cell.middle) ** 2 for piece in pieces) / 10**72:
+        pieces = fit_pieces(profile, span, mass, goal, _MAX_PIECES)
+    distance = Ball(_distance_from_lines(pieces, span)).sqrt()
+    gap = Ball(squared_gap(pieces, mass)).sqrt()
+    least = max(lower(distance - gap), Rational(0)) ** 2
+    delta = float_down(least)
+    if rational(delta) == least:
+        delta = math.nextafter(delta, 0)
+    greatest = float_up(upper(distance + gap) ** 2)
+    if math.isinf(greatest):
+        raise InputError("δ is past the range of float64. Scale the formula down.")
+    return ShellFloor(float(start), float(thickness), delta, greatest)
+
+
+def _distance_from_lines(pieces: list[Piece], span: Interval) -> Rational:
+    """The exact mean squared residual of the best line, from the first two Legendre moments."""
+    centred = Polynomial([-span.middle / span.radius, 1 / span.radius])
+
+    def mean(factor: Polynomial | None) -> Rational:
+        total = Rational(0)
+        for piece in pieces:
+            primitive = (
+                piece.polynomial * (piece.polynomial if factor is None else factor)
+            ).integral()
+            total += primitive(piece.cell.hi) - primitive(piece.cell.lo)
+        return total / (2 * span.radius)
+
+    return mean(None) - mean(Polynomial([1])) ** 2 - 3 * mean(centred) ** 2
+
+
+def _profile(target: Target) -> tuple[Formula, Fraction]:
+    """A formula of one input, and the multiple of the L1 norm that this input is."""
+    if target.outputs == 1:
+        if target.inputs == 1:
+            return target.formula, Fraction(1)
+        form = radial_form(target.formula)
+        if form and (scale := form.norm.ratio_to(AffineNorm.plain(1, target.inputs))):
+            return form.profile, scale
+    raise InputError(
+        "--radius and --shell need one function of the L1 norm of all the inputs. "
+        "Write it with norm1, as relu(norm1(x) - 1)."
+    )
+
+
+def _positive(flag: str, given: object) -> Fraction:
+    """A float stands for the decimal that it prints as, so 0.1 is a tenth."""
+    text = str(given).strip()
+    try:
+        # The float comes first: it is cheap for any exponent, where the fraction is not.
+        numerator = float(text.partition("/")[0])
+        if len(text) <= _MAX_NUMBER_TEXT and 1 / _LARGEST <= numerator <= _LARGEST:
+            value = Fraction(text)
+            if value >= Fraction(1, _LARGEST):
+                return value
+    except (ValueError, ZeroDivisionError):
+        pass
+    cause = "is missing" if given is None else f"is {text[:_MAX_NUMBER_TEXT]!r}"
+    raise InputError(
+        f"{flag} {cause}. Give numbers between 1e-30 and 1e30, as --radius 0.95 --shell 0.1."
+    )
