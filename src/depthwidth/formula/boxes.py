@@ -22,12 +22,17 @@ _LARGEST = Fraction(sys.float_info.max)
 _NOT_A_CONSTANT = "Give ends such as -1:1 or 0:2*pi."
 
 
-def box_text(name: str, given: object) -> str:
+def box_text(name: str, given: Any) -> str:
     """A range as "low:high", from that text or from a pair of ends."""
     if isinstance(given, str):
         return given.strip()
-    if _is_sequence(given) and len(pair := list(given)) == 2:  # type: ignore[call-overload]
-        return ":".join(_end_text(name, end) for end in pair)
+    if _is_sequence(given) and len(given) == 2:
+        if all(_is_sequence(end) and len(end) == 2 for end in given):
+            raise InputError(
+                f"The box of {name} may be two ranges, or the lows and the highs. "
+                'Write it as text, as "[low0, low1]:[high0, high1]".'
+            )
+        return ":".join(_end_text(name, end) for end in given)
     raise InputError(f'Cannot read the box of {name}. Give a pair, as (0, 1), or text, as "0:pi".')
 
 

@@ -29,6 +29,8 @@ from depthwidth.rigor import rational
 
 ZERO, ONE, MINUS_ONE = Fraction(0), Fraction(1), Fraction(-1)
 OPERATION_WORK = 10
+# In a higher power the factor stays inside: (x/1000)^200 fits float64 where x^200 does not.
+_MAX_FACTORED_EXPONENT = 8
 # Naming the safe functions means that a new one is taken to have faults until it is listed.
 _DEFINED_EVERYWHERE = frozenset(
     {"exp", "sin", "cos", "atan", "tanh", "sigmoid", "softplus", "erf", "gelu", "abs", "relu"}
@@ -88,11 +90,11 @@ class GraphBuilder:
         for factor, value in parts:
             self.spend(len(value.terms) or 1)
             if value.constant:
-                constant = self._bounded(constant + factor * value.constant)
+                constant = self.bounded(constant + factor * value.constant)
             for node, weight in value.terms:
                 if factor is not ONE:
-                    weight = factor if weight is ONE else self._bounded(factor * weight)
-                total[node] = self._bounded(total[node] + weight) if node in total else weight
+                    weight = factor if weight is ONE else self.bounded(factor * weight)
+                total[node] = self.bounded(total[node] + weight) if node in total else weight
         terms = tuple(term for term in sorted(total.items()) if term[1] or self._may_fail[term[0]])
         return Scalar(terms, constant, self.label)
 
@@ -111,7 +113,7 @@ class GraphBuilder:
             self.spend(1)
             weight, position = self._split(value) if value.terms else (value.constant, None)
             if weight is not ONE:
-                factor = self._bounded(factor * weight)
+                factor = self.bounded(factor * weight)
             if position is not None:
                 node, exponent = self._nodes[position], ONE
                 if isinstance(node, Power) and node.exponent.denominator == 1:
@@ -144,7 +146,7 @@ class GraphBuilder:
         weight, position = self._split(base)
         if weight == 1:
             return self._raised_node(position, exponent)
-        if exponent.denominator > 1 or weight == 0:
+        if exponent.denominator > 1 or weight == 0 or abs(exponent) > _MAX_FACTORED_EXPONENT:
             return self._raised_node(self._position(base), exponent)
         factor = self.raised(number(weight), exponent).constant
         return self.scaled(factor, self._raised_node(position, exponent))
@@ -214,7 +216,7 @@ class GraphBuilder:
     def _raised_node(self, position: int, exponent: Fraction) -> Scalar:
         node = self._nodes[position]
         if isinstance(node, Power) and self._powers_merge(node, exponent):
-            return self.raised(self._value(node.base), self._bounded(node.exponent * exponent))
+            return self.raised(self._value(node.base), self.bounded(node.exponent * exponent))
         if abs(exponent) > MAX_EXPONENT:
             raise InputError(
                 f"{self.label} has an exponent past the limit of ±{MAX_EXPONENT}. Reduce it."
@@ -247,13 +249,15 @@ class GraphBuilder:
             base = root
         if (_bits(base) - 1) * abs(exponent.numerator) > MAX_NUMBER_BITS:
             raise self._too_many_bits()
-        return self._bounded(base**exponent.numerator)
+        return self.bounded(base**exponent.numerator)
 
-    def _bounded(self, value: Fraction) -> Fraction:
+    def bounded(self, value: Fraction) -> Fraction:
+        """The value, unless it is too long. Long numbers count as more work."""
         bits = _bits(value)
         if bits > MAX_NUMBER_BITS:
             raise self._too_many_bits()
-        self._work += bits >> 7
+        if bits >> 7:
+            self.spend(bits >> 7)
         return value
 
     def _too_many_bits(self) -> InputError:

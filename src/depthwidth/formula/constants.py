@@ -26,7 +26,8 @@ from depthwidth.formula.tokens import exact_decimal, shortened
 
 StoredConstant = str | dict[str, Any]
 
-_FILE_NAME = re.compile(r".*\.(?!pi$)[A-Za-z][A-Za-z]{1,3}")
+_NUMBER = re.compile(r"[-+0-9.eE/]+|pi")
+_FILE_NAME = re.compile(r"[^\0]*\.(?!pi$)[A-Za-z]{2,4}")
 _NOT_A_CONSTANT = "Give a number, a formula such as pi/2, or the path of a CSV file."
 
 
@@ -52,9 +53,9 @@ def store_constant(name: str, given: object) -> StoredConstant:
         return _store_table(name, os.fspath(given))
     if isinstance(given, str):
         text = given.strip()
-        is_number = re.fullmatch(r"[-+]?[0-9.]+", text)
-        if not is_number and (os.path.isfile(text) or _FILE_NAME.fullmatch(text)):
-            return _store_table(name, text)
+        path = os.path.expanduser(text) if text.startswith("~/") else text
+        if not _NUMBER.fullmatch(text) and (os.path.isfile(path) or _FILE_NAME.fullmatch(text)):
+            return _store_table(name, path)
         return text
     if is_symbolic(given) and not getattr(given, "is_Matrix", False):
         return symbolic_text(given, ())
@@ -91,13 +92,14 @@ def _store_array(name: str, given: Any) -> StoredConstant:
 
 def constant_value(builder: GraphBuilder, name: str, stored: object) -> Value:
     """The value of a stored constant. It reads no file, and trusts nothing in `stored`."""
+    builder.label = name
     try:
         if isinstance(stored, str):
             return lower(builder, stored, {}, cure=_NOT_A_CONSTANT)
         match stored:
-            case {"shape": [*shape], "exact": str(text)}:
-                items = _exact_entries(text, _check_shape(name, shape))
-            case {"shape": [*shape], "float64": str(text)}:
+            case {"shape": [*shape], "exact": str(text)} if len(stored) == 2:
+                items = _exact_entries(builder, text, _check_shape(name, shape))
+            case {"shape": [*shape], "float64": str(text)} if len(stored) == 2:
                 items = _binary_entries(text, _check_shape(name, shape))
             case _:
                 raise _damaged()
@@ -107,20 +109,25 @@ def constant_value(builder: GraphBuilder, name: str, stored: object) -> Value:
     return array(items, tuple(shape))
 
 
-def _exact_entries(text: str, size: int) -> list[Scalar]:
+def _exact_entries(builder: GraphBuilder, text: str, size: int) -> list[Scalar]:
     words = text.split(" ", size)
     if len(words) != size:
         raise _damaged()
-    return list(map(lru_cache(4096)(_exact_entry), words))
+
+    @lru_cache(4096)
+    def entry(word: str) -> Scalar:
+        return number(builder.bounded(_exact_number(word)))
+
+    return list(map(entry, words))
 
 
-def _exact_entry(word: str) -> Scalar:
+def _exact_number(word: str) -> Fraction:
     top, slash, bottom = word.partition("/")
     if not slash:
-        return number(exact_decimal(word))
+        return exact_decimal(word)
     if not (top + bottom).lstrip("-").isdigit() or not exact_decimal(bottom):
         raise InputError(f"{shortened(word)} is not a number. Use finite numbers only.")
-    return number(exact_decimal(top) / exact_decimal(bottom))
+    return exact_decimal(top) / exact_decimal(bottom)
 
 
 def _binary_entries(text: str, size: int) -> list[Scalar]:

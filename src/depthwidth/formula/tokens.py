@@ -25,7 +25,7 @@ _TOKEN = re.compile(
 )
 _PLAIN_SYMBOLS = {"**": "^", "≤": "<=", "≥": ">=", **dict(zip("−–×·⋅∗÷", "--****/", strict=True))}
 _STRAY_CURES = {
-    "=": "Give only the right-hand side of a definition; comparisons are <=, <, >= and >.",
+    "=": "Leave out a name before a formula or an argument; compare with <=, <, >= or >.",
     "|": "Write an absolute value as abs(x).",
     "‖": "Write a norm as norm2(x) or norm1(x).",
     "{": "Use round brackets.",

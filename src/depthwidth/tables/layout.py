@@ -3,10 +3,10 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from depthwidth.tables.names import without_unit
-from depthwidth.tables.numerals import is_missing, is_number
+from depthwidth.tables.numerals import is_name, is_number
 
 ONE_COLUMN = "\x1f"
 """The delimiter of a file that has none."""
@@ -30,7 +30,7 @@ class Layout:
 
 
 def records(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[Row]:
-    if delimiter == " ":
+    if delimiter in (" ", ONE_COLUMN):
         lines = (line.strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
@@ -44,7 +44,8 @@ def find_layout(lines: Sequence[str], expected: Sequence[str], decimal: str | No
     for line in lines[:1]:
         hint = line.strip('\r\n"')
         if len(hint) >= 5 and hint[:4].lower() == "sep=" and hint[4] in _DELIMITERS:
-            return _layout(["\n", *lines[1:]], hint[4], expected)
+            layout = _layout(lines[1:], hint[4], expected)
+            return replace(layout, body_start=layout.body_start + 1)
     single = _layout(lines, ONE_COLUMN, expected)
     candidates = [
         layout
@@ -67,7 +68,7 @@ def _is_plausible(layout: Layout, single: Layout, decimal: str | None) -> bool:
     # Each line, as 1,5 or 1 500, is a number as a whole too. Only a header can tell which is meant.
     if layout.header is not None and layout.sample and len(layout.header) == layout.width:
         return any(len(row) == layout.width for row in layout.sample)
-    has_name = single.header is not None and not any(title[0] == "#" for title in layout.titles)
+    has_name = single.header is not None and any(title[0] != "#" for title in layout.titles)
     return not (has_name or decimal == layout.delimiter)
 
 
@@ -86,33 +87,35 @@ def _layout(lines: Sequence[str], delimiter: str, expected: Sequence[str]) -> La
             rows.append(row)
             ends.append(reader.line_num)  # type: ignore[attr-defined]
     numbers = [{column for column, cell in enumerate(row) if is_number(cell)} for row in rows]
-    # The later half of the rows with numbers is taken to be clear of titles.
-    typical = [index for index, found in enumerate(numbers) if found] or list(range(len(rows)))
-    typical = typical[len(typical) // 2 :]
-    width = max(
-        Counter(len(rows[index]) for index in typical).items(),
-        key=lambda item: item[::-1],
-        default=(0, 0),
-    )[0]
-    counts = Counter(column for index in typical for column in numbers[index])
-    numeric = frozenset(column for column, count in counts.items() if 2 * count >= len(typical))
+    width, numeric = _typical_row(rows, numbers)
     header = _named_header(rows, numbers, expected)
     if header is None:
         header = _likely_header(rows, numbers, numeric, width)
     if header is not None:
-        titles, start, width = header, header + 1, max(len(rows[header]), 1)
+        names, titles, start = _header_names(rows[header], delimiter), header, header + 1
     else:
         is_data = (_is_data(row, found, width) for row, found in zip(rows, numbers, strict=True))
-        titles = start = next((index for index, found in enumerate(is_data) if found), len(rows))
+        start = next((index for index, found in enumerate(is_data) if found), len(rows))
+        names, titles = None, start
     return Layout(
         delimiter=delimiter,
-        header=None if header is None else _header_names(rows[header], delimiter),
+        header=names,
         body_start=ends[start - 1] if start else 0,
-        width=width if header is None else len(_header_names(rows[header], delimiter)),
+        width=width if names is None else len(names),
         numeric=numeric,
         titles=tuple(" ".join(" ".join(row).split()) for row in rows[:titles]),
         sample=rows[start:],
     )
+
+
+def _typical_row(rows: list[Row], numbers: list[set[int]]) -> tuple[int, frozenset[int]]:
+    """The width and the numeric columns, judged from later rows, which are clear of titles."""
+    typical = [index for index, found in enumerate(numbers) if found] or list(range(len(rows)))
+    typical = typical[len(typical) // 2 :]
+    later, overall = Counter(len(rows[index]) for index in typical), Counter(map(len, rows))
+    width = max(later, key=lambda size: (later[size], overall[size], size), default=0)
+    counts = Counter(column for index in typical for column in numbers[index] if column < width)
+    return width, frozenset(column for column in counts if 2 * counts[column] >= len(typical))
 
 
 def _header_names(row: Row, delimiter: str) -> Row:
@@ -142,7 +145,7 @@ def _likely_header(
     first = next((index for index, found in enumerate(numbers) if numeric <= found), len(rows))
     candidates = []
     for index, row in enumerate(rows[:first]):
-        named = {column for column, cell in enumerate(row) if not is_missing(cell)} - numbers[index]
+        named = {column for column, cell in enumerate(row) if is_name(cell)}
         if _is_counting_header(row):
             candidates.append((True, index))
         elif len(row) > max(numeric) and _names_most(named, numbers[index], numeric, row):
@@ -163,6 +166,6 @@ def _is_counting_header(row: Row) -> bool:
 
 def _is_data(row: Row, numbers: set[int], width: int) -> bool:
     """In a file without a header, whether a row is data, however bad, and not a title."""
-    if row[0].startswith("#") and not is_missing(row[0]):
+    if row[0].startswith("#") and is_name(row[0]) and not (numbers and len(row) == width):
         return False
     return bool(numbers) or sum(bool(cell.strip()) for cell in row) >= width

@@ -6,15 +6,18 @@ from collections.abc import Iterable
 OTHER_MARK = {".": ",", ",": "."}
 _MAX_LENGTH = 2000
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", "."})
-_LOOKALIKES = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
+_LOOKALIKES = str.maketrans("−–\u00a0\u202f\u2009’０１２３４５６７８９．－", "--   '0123456789.-")
+_BROKEN_VALUE = re.compile(
+    r"#[A-Z/0]+[!?]|#{3,}$|[-+]?(?i:inf|infinity|∞)$|[-+−(<>~$€£ ]{0,3}\.?\d"
+)
 
 
 def _pattern(mark: str) -> re.Pattern[str]:
     groups = "|".join(rf"(?:[{sign}][0-9]{{3}})+" for sign in (OTHER_MARK[mark], " ", "'"))
     whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{groups})"
-    return re.compile(
-        rf"[-+]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    )
+    # "1." is a number, but "1," is a cell with its delimiter.
+    tail = r"\.[0-9]*" if mark == "." else ",[0-9]+"
+    return re.compile(rf"[-+]?(?:(?:{whole})(?:{tail})?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in OTHER_MARK}
@@ -37,6 +40,11 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return cell.strip().lower() in _MISSING
+
+
+def is_name(cell: str) -> bool:
+    """Whether the cell reads as a name, and not as a number, however damaged: 5%, inf, #REF!."""
+    return not (is_missing(cell) or is_number(cell) or _BROKEN_VALUE.match(cell.strip()))
 
 
 def evident_mark(cell: str) -> str | None:

@@ -61,6 +61,9 @@ def read_table(path: PathLike, *, decimal: str | None = None, expect: Sequence[s
     kept = [place for place in columns if header[place] or any(map(str.strip, columns[place]))]
     if not kept:
         raise InputError(f"{source} has only empty cells. Add a row of numbers for each point.")
+    if layout.header is None:
+        # With nothing to name them, a gap between columns would shift the later ones.
+        kept = list(range(kept[0], kept[-1] + 1))
     return Table(
         source=source,
         names=tuple(header[place] or f"column {place + 1}" for place in kept),

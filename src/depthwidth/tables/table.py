@@ -15,6 +15,7 @@ from depthwidth.tables import numerals
 from depthwidth.tables.names import loose, without_unit
 
 _NOT_PLAIN = {mark: re.compile(rf"[^-+0-9eE {mark}]") for mark in numerals.OTHER_MARK}
+_TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt|totale|totaal):?\s*", re.IGNORECASE)
 _LISTED_NAMES = 12
 
 
@@ -77,6 +78,7 @@ class Table:
         values = np.empty((len(self), len(chosen)))
         for place, column in enumerate(chosen):
             values[:, place] = self._read(column)[1]
+        self._refuse_total_row(values)
         return values
 
     def decimals(self, column: int) -> list[str]:
@@ -91,6 +93,17 @@ class Table:
             for column, name in enumerate(self.names):
                 lookups[-1].setdefault(spelling(name), []).append(column)
         return lookups
+
+    def _refuse_total_row(self, values: NDArray[np.float64]) -> None:
+        if len(self) < 3 or not any(_TOTAL.fullmatch(cells[-1]) for cells in self._columns):
+            return
+        with np.errstate(all="ignore"):
+            adds_up = np.isclose(values[:-1].sum(axis=0), values[-1], rtol=1e-2).any()
+        if adds_up:
+            raise InputError(
+                f"{self.source}, row {self.row_numbers[-1]} is the total of the rows above it. "
+                "Delete it, or change its label if it is data."
+            )
 
     def _read(self, column: int) -> tuple[list[str], NDArray[np.float64]]:
         cells = self._columns[column]
