@@ -10,8 +10,8 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from depthwidth.errors import InputError
-from depthwidth.sweeps.jobs import Job, use_one_thread
 from depthwidth.training.dataset import Dataset
+from depthwidth.training.jobs import Job, use_one_thread
 from depthwidth.training.recipe import Trial
 from depthwidth.training.state import State
 

@@ -22,8 +22,8 @@ from typing import Any
 import numpy as np
 
 from depthwidth.errors import InputError
-from depthwidth.sweeps.jobs import ONE_THREAD, Job
 from depthwidth.training.dataset import Dataset
+from depthwidth.training.jobs import ONE_THREAD, Job
 from depthwidth.training.recipe import Trial
 from depthwidth.training.state import State
 
@@ -36,7 +36,7 @@ import json, os, sys
 replies = os.dup(1)
 os.dup2(2, 1)
 sys.path[:] = json.loads(sys.argv[1])
-from depthwidth.sweeps.worker import serve
+from depthwidth.training.worker import serve
 serve(replies)
 """
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from depthwidth.sweeps.jobs import Job, Pool
+from depthwidth.training.jobs import Job, Pool
 from depthwidth.training.recipe import Recipe, Trial
 from depthwidth.training.state import State
 

@@ -92,13 +92,16 @@ class Engine:
     def predict(self, rows: Rows, parameters: Arrays, span: range) -> Floats32:
         total = len(rows.inputs)
         block = min(self._block, len(rows.dataset.val))
-        pieces = []
-        for start in range(span.start, span.stop, block):
-            # The last block is moved back to fit, so that one compiled size serves all.
-            first = min(start, total - block)
-            values = np.asarray(self._predict(parameters, rows.inputs, first, block))
-            pieces.append(values[start - first : span.stop - first])
-        return np.concatenate(pieces)
+        starts = range(span.start, span.stop, block)
+        # The last block is moved back to fit, so that one compiled size serves all.
+        firsts = [min(start, total - block) for start in starts]
+        blocks = [self._predict(parameters, rows.inputs, first, block) for first in firsts]
+        return np.concatenate(
+            [
+                np.asarray(values)[start - first : span.stop - first]
+                for values, start, first in zip(blocks, starts, firsts, strict=True)
+            ]
+        )
 
     def _forward(self, parameters: Arrays, values: jax.Array) -> jax.Array:
         for layer in range(0, len(parameters), 2):

@@ -18,7 +18,6 @@ ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
-    "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0",
     "JAX_ENABLE_X64": "0",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
 }
@@ -56,3 +55,6 @@ class Pool(Protocol):
 def use_one_thread() -> None:
     """Takes effect if JAX has not started in this process."""
     os.environ.update(ONE_THREAD)
+    import jax
+
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]

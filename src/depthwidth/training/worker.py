@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from depthwidth.training.engine import Rows, accelerators
+from depthwidth.training.jobs import use_one_thread
 
 
 class _Session:
@@ -32,6 +33,7 @@ class _Session:
 
 
 def serve(reply_descriptor: int) -> None:
+    use_one_thread()
     session = _Session()
     replies = os.fdopen(reply_descriptor, "wb")
     try:
