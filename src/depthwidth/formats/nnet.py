@@ -13,9 +13,8 @@ from depthwidth.errors import InputError
 from depthwidth.formats.folding import Chain, naming
 from depthwidth.formats.limits import require_size, require_storable
 from depthwidth.formats.names import NAMES_KEY, decode_names, encode_names
+from depthwidth.formats.ranges import Ranges
 from depthwidth.network import FloatArray, Network
-
-Ranges = tuple[tuple[float, float], ...]
 
 MAX_NNET_BYTES = 2**28
 # The format has no word for "unbounded". Its own tools write the largest float32.

@@ -12,11 +12,12 @@ from depthwidth.certificate import METADATA_KEY, decode_certificate
 from depthwidth.errors import CheckFailed, InputError
 from depthwidth.files import PathLike, read_limited
 from depthwidth.formats.limits import MAX_FILE_BYTES
-from depthwidth.formats.nnet import Ranges, read_nnet
+from depthwidth.formats.nnet import read_nnet
 from depthwidth.formats.onnx_file import metadata, parse_model, read_names
 from depthwidth.formats.onnx_profile import Departure, read_profile
 from depthwidth.formats.onnx_reader import read_graph
 from depthwidth.formats.pytorch import from_torch
+from depthwidth.formats.ranges import Ranges
 from depthwidth.formats.scikit import from_scikit
 from depthwidth.network import Network
 
