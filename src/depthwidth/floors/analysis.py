@@ -1,0 +1,179 @@
+"""A target on a box, analysed once, for many questions about its floors."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from depthwidth.errors import InputError
+from depthwidth.floors import counting
+from depthwidth.floors.request import check_depth, check_eps, check_hidden, check_norm
+from depthwidth.floors.sources import Source, mse_sources, sup_sources
+from depthwidth.floors.witness import Bound, Witness, corners, displacement, unit_vector
+from depthwidth.formula.ranges import Ranges
+from depthwidth.rigor import Interval, Rational, float_down, rational, working_precision
+from depthwidth.target import Target
+
+_ZERO = Rational(0)
+_RETUNINGS = 4
+
+
+@contextmanager
+def _proving() -> Iterator[None]:
+    """Floats only steer the searches here, so their overflows are harmless."""
+    with working_precision(), np.errstate(all="ignore"):
+        yield
+
+
+@dataclass(frozen=True)
+class Proof:
+    """Floors in groups. The best of each group counts, and the groups add up."""
+
+    groups: list[list[tuple[Source, Bound]]]
+    share: Rational
+
+    def at(self, pieces: int) -> Rational:
+        best = (max((b.at(pieces) for _, b in group), default=_ZERO) for group in self.groups)
+        return self.share * sum(best, _ZERO)
+
+    def least_pieces(self, eps: Rational) -> int:
+        return counting.least(lambda pieces: self.at(pieces) <= eps, 1)
+
+
+class Floors:
+    """Lower bounds on the error of every ReLU network, in real arithmetic.
+
+    With `norm="sup"` the error is the largest over the box and the outputs. With `norm="mse"` it is
+    the mean square under the uniform distribution, averaged over the outputs. `pieces` limits the
+    linear pieces along any line. An answer never depends on the questions before it.
+    """
+
+    def __init__(self, target: Target, norm: str = "sup") -> None:
+        if target.box is None:
+            raise InputError("These floors need a box for every input. Give each one a --box.")
+        self.target, self.norm, box = target, check_norm(norm), target.box
+        Ranges(target.formula, box).validate()
+        self._share = Rational(1)
+        with _proving():
+            if self.norm == "sup":
+                self._groups = [sup_sources(target.formula, box)]
+            else:
+                self._groups = mse_sources(target.formula, box)
+                self._share /= target.outputs
+                for inner, outer in zip(box.inner, box.outer, strict=True):
+                    self._share *= rational((inner[1] - inner[0]) / (outer[1] - outer[0]))
+        self._by_pieces: dict[int, Proof] = {}
+        self._by_eps: dict[float, tuple[int, Proof]] = {}
+
+    def at(self, pieces: int) -> float:
+        """No function with so few pieces has a smaller error."""
+        with _proving():
+            return float_down(self._for_pieces(pieces).at(pieces))
+
+    def for_hidden(self, hidden: Sequence[int]) -> float:
+        return self.at(counting.most_pieces(check_hidden(hidden)))
+
+    def least_pieces(self, eps: float) -> int:
+        """Every function with fewer pieces errs by more than `eps`."""
+        return self._for_eps(eps)[0]
+
+    def least_width(self, eps: float, depth: int) -> int:
+        """Depth counts the output layer. Zero means that nothing rules out an affine map."""
+        return counting.least_width(self.least_pieces(eps), check_depth(depth))
+
+    def least_neurons(self, eps: float, depth: int | None = None) -> int:
+        """Hidden neurons, at this depth or less; by default at any depth."""
+        depth = None if depth is None else check_depth(depth)
+        return counting.least_neurons(self.least_pieces(eps), depth)
+
+    def witness_at(self, pieces: int) -> Witness | None:
+        with _proving():
+            return self._witness(self._for_pieces(pieces), pieces)
+
+    def witness_for(self, eps: float) -> Witness | None:
+        pieces, proof = self._for_eps(eps)
+        with _proving():
+            return self._witness(proof, pieces - 1) if pieces > 1 else None
+
+    def theorem_constant(self) -> Rational:
+        """K such that n pieces leave a mean square of at least K/n⁴, from one convex region.
+
+        It is λ²σ⁵/720 with the box scaled to the unit cube, and divided by A⁴ if the region's
+        shadow A exceeds 1. For the sup norm the segment stands for the box.
+        """
+        best = _ZERO
+        with _proving():
+            for source in (source for group in self._groups for source in group):
+                if cell := source.curvature.region:
+                    length = sum((step * step for step in cell.direction), _ZERO)
+                    scale = 720 * max(length, cell.shadow**2) ** 2
+                    best = max(best, cell.bend**2 * cell.volume**5 / scale)
+        return best * self._share
+
+    def _for_pieces(self, pieces: int) -> Proof:
+        if pieces < 1:
+            raise InputError(f"A function cannot have {pieces} pieces. Ask for 1 or more.")
+        if pieces not in self._by_pieces:
+            groups = [
+                [(source, bound) for source in group for bound in source.for_pieces(pieces)]
+                for group in self._groups
+            ]
+            self._by_pieces[pieces] = Proof(groups, self._share)
+        return self._by_pieces[pieces]
+
+    def _for_eps(self, eps: float) -> tuple[int, Proof]:
+        eps = check_eps(eps)
+        if eps not in self._by_eps:
+            with _proving():
+                # The answer must hold for the decimal that was typed as well as for its float.
+                self._by_eps[eps] = self._search(rational(max(Fraction(eps), Fraction(repr(eps)))))
+        return self._by_eps[eps]
+
+    def _search(self, eps: Rational) -> tuple[int, Proof]:
+        """Each round tunes new floors to the count that the earlier ones proved."""
+        proof, pieces = Proof([[] for _ in self._groups], self._share), 1
+        sources = [
+            (s, found) for g, found in zip(self._groups, proof.groups, strict=True) for s in g
+        ]
+        for _ in range(_RETUNINGS):
+            for source, found in sources:
+                if not source.only_for_few:
+                    found += [(source, bound) for bound in source.curvature.bounds(pieces)]
+            earlier, pieces = pieces, proof.least_pieces(eps)
+            if pieces == earlier:
+                break
+        for _ in range(1 if self.norm == "sup" else 2 * _RETUNINGS):
+            for source, found in sources:
+                found += [(source, bound) for bound in source.for_error(eps, pieces)]
+            earlier, pieces = pieces, proof.least_pieces(eps)
+            if pieces <= earlier + earlier // 16:
+                break
+        return pieces, proof
+
+    def _witness(self, proof: Proof, pieces: int) -> Witness | None:
+        entries = [entry for group in proof.groups for entry in group]
+        if not proof.at(pieces) > 0:
+            return None
+        source, bound = max(entries, key=lambda entry: entry[1].at(pieces))
+        part, cell = source.curvature.part, source.curvature.region
+        vector = displacement(part, source.curvature.direction)
+        stretch = rational(sum(step * step for step in vector))
+        whole = [Interval(_ZERO, Rational(1))]
+        details = bound.details()
+        if part.dimension == 1:
+            details["exact_segment"] = [
+                [str(origin) for origin in part.origin],
+                [str(origin + step) for origin, step in zip(part.origin, part.stride, strict=True)],
+            ]
+        return Witness(
+            output=self.target.formula.output_names[part.output],
+            method=bound.method,
+            direction=unit_vector(vector),
+            region=corners(part, cell.sides) if cell else None,
+            curvature=float_down(abs(cell.bend) / stretch) if cell else 0.0,
+            measure=float_down(cell.volume) if cell else 0.0,
+            segment=corners(part, whole) if part.dimension == 1 else None,
+            details=details,
+        )

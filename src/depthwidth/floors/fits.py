@@ -1,0 +1,170 @@
+"""The dynamic programme for the mean squared error on a line, in exact integers.
+
+The function is replaced by a broken line on a fine grid, at a proven distance. Each knot of a
+network then deletes the grid cell that holds it, each stretch that is left gets its own best line,
+and each knot costs a fixed price. The cheapest total, less the price of the knots, is a floor.
+"""
+
+import math
+from bisect import bisect_left
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from depthwidth.floors.curvature import second_derivative
+from depthwidth.floors.profile import Profile, weights
+from depthwidth.formula.enclosure import Undefined, enclose
+from depthwidth.formula.slopes import gradient
+from depthwidth.rigor import Ball, Interval, Rational, float_down, lower, rational, upper
+
+_CELLS_PER_PIECE = 128
+_FEWEST_CELLS, _MOST_CELLS = 768, 12_288
+_WORK = 400_000
+# With fewer cells for a piece, deleting one for each knot loses more than `CellBound` does.
+_COARSEST = 20
+_UNIFORM_SHARE = 0.1
+_GRID = 1 << 40
+_PASSES = 8
+_ZERO = Rational(0)
+
+
+class FitBound:
+    method = "fits"
+
+    def __init__(self, grid: "_Grid", price: int) -> None:
+        total, self.knots = grid.cheapest(price)
+        self._total, self._price = total * grid.cost_unit, price * grid.cost_unit
+        self._distance, self._cells = grid.distance, grid.cells
+
+    def at(self, pieces: int) -> Rational:
+        fitted = self._total - (pieces - 1) * self._price
+        if fitted <= 0:
+            return _ZERO
+        return max(_ZERO, lower(Ball(fitted).sqrt()) - self._distance) ** 2
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "grid_cells": self._cells,
+            "price": float_down(self._price),
+            "total": float_down(self._total),
+            "distance": -float_down(-self._distance),
+        }
+
+
+def fit_bounds(profile: Profile, pieces: int) -> list[FitBound]:
+    """Floors tuned for this many pieces; none if the grid that they need is too large."""
+    cells = max(_FEWEST_CELLS, _CELLS_PER_PIECE * pieces)
+    cells = min(cells, _MOST_CELLS, _WORK // profile.line.cost)
+    if cells < _COARSEST * pieces or not profile.bend("mse") > 0:
+        return []
+    try:
+        grid = _Grid(profile, cells, pieces)
+    except Undefined:
+        return []
+    # Where the error falls as 1/pieces⁴, the right price for a knot is its slope.
+    price = 4 * grid.expected / pieces
+    found: list[FitBound] = []
+    cheap, dear = 0.0, math.inf
+    for _ in range(max(2, min(_PASSES, 128 // pieces))):
+        found.append(FitBound(grid, math.ceil(price)))
+        ratio = (found[-1].knots + 1) / pieces
+        if abs(ratio - 1) < 0.02:
+            break
+        cheap, dear = (price, dear) if ratio > 1 else (cheap, price)
+        price = math.sqrt(cheap * dear) if cheap and dear < math.inf else price * ratio**5
+    return found
+
+
+class _Grid:
+    """The broken line through (x/_GRID, y·step) for integers x and y, and its running integrals."""
+
+    def __init__(self, profile: Profile, cells: int, pieces: int) -> None:
+        points, values = profile.table("mse", cells)
+        shares = weights(points, values, "mse")
+        rms = max(float(shares.sum()) ** 2.5 / pieces**2, 1e-30)
+        shares += _UNIFORM_SHARE * (shares.sum() or 1.0) * np.diff(points)
+        reached = np.concatenate([[0], np.cumsum(shares)])
+        chosen = np.interp(np.linspace(0, reached[-1], cells + 1), reached, points)
+        self._x = sorted({0, _GRID, *(round(float(t) * _GRID) for t in chosen)})
+        self.cells = len(self._x) - 1
+
+        step = profile.unit * rational(rms) / 2**20
+        self.cost_unit = step * step / (12 * _GRID)
+        self.expected = 12.0 * _GRID * 2.0**40
+        """The estimated error, in units of cost."""
+        y, rounding = [], _ZERO
+        for x in self._x:
+            value = profile.enclosure(x / _GRID)
+            if value is None:
+                raise Undefined(profile.line.root)
+            y.append(int((profile.detrended(x / _GRID, value.middle) / step).floor()))
+            rounding = max(rounding, step + value.radius)
+        squared = self._squared_distance(profile, (step * 2**8) ** 2)
+        self.distance = rounding + upper(Ball(squared).sqrt())
+        """Bounds the RMS gap between the broken line and the function less its chord."""
+
+        spans = list(zip(pairwise(self._x), pairwise(y), strict=True))
+        self._sums = [0, *accumulate((b - a) * (u + v) for (a, b), (u, v) in spans)]
+        moments = ((b - a) * (a * (2 * u + v) + b * (u + 2 * v)) for (a, b), (u, v) in spans)
+        self._moments = [0, *accumulate(moments)]
+        squares = ((b - a) * (u * u + u * v + v * v) for (a, b), (u, v) in spans)
+        self._squares = [0, *accumulate(squares)]
+
+    def _squared_distance(self, profile: Profile, harmless: Rational) -> Rational:
+        """At least ∫(f - its interpolant)². Blocks of cells share one bound on the curvature."""
+        line, x = profile.line, self._x
+        fifths = [0, *accumulate((b - a) ** 5 for a, b in pairwise(x))]
+        total, pending = _ZERO, [(0, self.cells)]
+        while pending:
+            first, last = pending.pop()
+            span = Interval(Rational(x[first], _GRID), Rational(x[last], _GRID))
+            length = span.hi - span.lo
+            bend = second_derivative(line, [span], [Rational(1)])
+            options = []
+            if bend is not None:
+                powers = Rational(fifths[last] - fifths[first], _GRID**5)
+                options.append(bend.magnitude**2 * powers / 120)
+                if 8 * bend.radius <= bend.magnitude or options[0] <= harmless * length:
+                    total += options[0]
+                    continue
+            if last - first > 1:
+                middle = (first + last) // 2
+                pending += [(first, middle), (middle, last)]
+                continue
+            if slopes := gradient(line.formula, line.root, {0: span}):
+                options.append((length * slopes[0].radius / 2) ** 2 * length)
+            if not options:
+                options.append(
+                    (2 * enclose(line.formula, line.root, {0: span}).radius) ** 2 * length
+                )
+            total += upper(Ball(min(options)))
+        return total
+
+    def cheapest(self, price: int) -> tuple[int, int]:
+        """At most the least sum of squared errors and knot prices, and the knots that it takes."""
+        x, sums, moments, squares = self._x, self._sums, self._moments, self._squares
+        # Entry j is the least cost of all that comes before a stretch that starts at point j.
+        before, knots, choice = [0], [0], 0
+        for end in range(self.cells + 1):
+            x_end, sum_end, moment_end, square_end = x[end], sums[end], moments[end], squares[end]
+            best, start, hinted = before[end], choice, True
+            choice = end
+            while start >= 0:
+                cost = 0
+                if length := x_end - x[start]:
+                    total = sum_end - sums[start]
+                    tilt = 2 * (moment_end - moments[start]) - 3 * (x_end + x[start]) * total
+                    area = length * length
+                    explained = -(3 * total * total * area + tilt * tilt) // (area * length)
+                    cost = max(0, 4 * (square_end - squares[start]) + explained)
+                if before[start] + cost < best:
+                    best, choice = before[start] + cost, start
+                if hinted:
+                    start, hinted = bisect_left(before, best) - 1, False
+                else:
+                    # A longer stretch costs no less, so only a cheaper past can beat the best.
+                    start = bisect_left(before, best - cost, 0, start) - 1
+            before.append(max(before[-1], best + price))
+            knots.append(knots[choice] + 1)
+        return best, knots[choice]

@@ -1,0 +1,50 @@
+"""Checks on what a floor is asked for."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+from depthwidth.errors import InputError
+
+MAX_DEPTH = 1000
+MAX_PIECES_DIGITS = 1000
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def check_norm(norm: object) -> str:
+    name = str(norm).strip().lower()
+    if name not in ("sup", "mse"):
+        raise InputError(
+            f"Unknown norm {norm!r}. Use sup (the largest error) or mse (the mean squared error)."
+        )
+    return name
+
+
+def check_hidden(hidden: object) -> tuple[int, ...]:
+    sizes = list(hidden) if isinstance(hidden, Iterable) else [hidden]
+    if not all(_is_count(size) and size > 0 for size in sizes):
+        raise InputError(f"Cannot read hidden={hidden!r}. Give positive layer sizes, as [40, 10].")
+    if len(sizes) >= MAX_DEPTH or sum(math.log10(size + 1) for size in sizes) > MAX_PIECES_DIGITS:
+        raise InputError(
+            f"That shape is past the limit of depth {MAX_DEPTH} or 1e{MAX_PIECES_DIGITS} pieces, "
+            "where a floor is too small for a float. Ask about a smaller one."
+        )
+    return tuple(map(int, sizes))
+
+
+def check_depth(depth: object) -> int:
+    if not (isinstance(depth, Integral) and 2 <= int(depth) <= MAX_DEPTH):
+        raise InputError(
+            f"The depth is {depth!r}, but it must be a whole number from 2 to {MAX_DEPTH}. "
+            "It counts the output layer: give 2 for one hidden layer."
+        )
+    return int(depth)
+
+
+def check_eps(eps: object) -> float:
+    if isinstance(eps, bool) or not (isinstance(eps, Real) and 0 < float(eps) < math.inf):
+        raise InputError(f"eps is {eps!r}, but it must be a positive number. Give one, as 1e-6.")
+    return float(eps)

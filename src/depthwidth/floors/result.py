@@ -1,0 +1,179 @@
+"""The answer of `floor` on a box, and the paper's form of it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from typing import Any
+
+from depthwidth.figures import rounded_down
+from depthwidth.floors import counting
+from depthwidth.floors.analysis import Floors
+from depthwidth.floors.request import MAX_PIECES_DIGITS
+from depthwidth.floors.witness import Point, Witness
+from depthwidth.rigor import Ball, Rational, float_down, lower, rational, working_precision
+
+_NORMS = {"sup": "largest error", "mse": "mean squared error"}
+_SHOWN_COORDINATES = 6
+
+
+@dataclass(frozen=True)
+class PaperForm:
+    """Theorem 4's c·λ²σ⁵/(2m)^(4l) with c = 1/720, on a convex region. Proven, but weaker."""
+
+    pieces: int | None = None
+    """(2m)^l, unless it is past the limit on digits."""
+    floor: float | None = None
+    min_width: int | None = None
+
+
+@dataclass(frozen=True)
+class Floor:
+    """Proven for every ReLU network in real arithmetic. Unasked figures are None."""
+
+    norm: str
+    hidden: tuple[int, ...] | None
+    pieces: int | None
+    """The most that `hidden` can make along a line."""
+    floor: float | None
+    eps: float | None
+    depth: int | None
+    min_pieces: int | None
+    min_width: int | None
+    min_neurons: int | None
+    """At `depth`, or at any depth if none was given."""
+    witness: Witness | None
+    """None when the floor is zero."""
+    paper: PaperForm
+
+    def summary(self) -> dict[str, Any]:
+        figures = {name: value for name, value in vars(self).items() if value is not None}
+        if self.hidden is not None:
+            figures["hidden"] = list(self.hidden)
+        return {
+            **figures,
+            "status": "proven",
+            "arithmetic": "real",
+            "paper": {key: value for key, value in asdict(self.paper).items() if value is not None},
+            "witness": self.witness and self.witness.summary(),
+        }
+
+    def __str__(self) -> str:
+        lines = [*self._shape_lines(), *self._eps_lines(), *_witness_lines(self.witness)]
+        return "\n".join([*lines, "Proven for every ReLU network, in real arithmetic."])
+
+    def _shape_lines(self) -> list[str]:
+        if self.hidden is None or self.floor is None or self.pieces is None:
+            return []
+        sizes = ",".join(map(str, self.hidden)) or "none"
+        lines = [
+            f"Floor: {_NORMS[self.norm]} at least {rounded_down(self.floor, 4)} "
+            f"with hidden layers {sizes}",
+            f"  They make at most {_count(self.pieces, ROUND_CEILING)} pieces along any line.",
+        ]
+        if self.paper.floor is not None:
+            pieces = f" = {_count(self.paper.pieces, ROUND_CEILING)}" if self.paper.pieces else ""
+            lines.append(
+                f"  The paper's form, with (2m)^l{pieces} pieces: "
+                f"at least {rounded_down(self.paper.floor, 4)}"
+            )
+        return lines
+
+    def _eps_lines(self) -> list[str]:
+        if self.min_pieces is None or self.min_neurons is None:
+            return []
+        goal = f"a {_NORMS[self.norm]} of {self.eps:g}"
+        neurons, pieces = _count(self.min_neurons), _count(self.min_pieces)
+        if self.min_width is None:
+            return [
+                f"Floor: hidden neurons at least {neurons} at any depth, for {goal}",
+                f"  Pieces needed along one line: at least {pieces}. Give a depth to get a width.",
+            ]
+        return [
+            f"Floor: width at least {_count(self.min_width)} at depth {self.depth}, for {goal}",
+            f"  Pieces needed along one line: at least {pieces}. Neurons: at least {neurons}.",
+            f"  The paper's form, with (2m)^l pieces: width at least "
+            f"{_count(self.paper.min_width or 0)}",
+        ]
+
+
+def answer(
+    floors: Floors, hidden: tuple[int, ...] | None, eps: float | None, depth: int | None
+) -> Floor:
+    constant = floors.theorem_constant()
+    pieces = value = min_pieces = min_width = min_neurons = witness = None
+    paper = PaperForm()
+    if eps is not None:
+        min_pieces, min_neurons = floors.least_pieces(eps), floors.least_neurons(eps, depth)
+        witness = floors.witness_for(eps)
+        if depth is not None:
+            min_width = floors.least_width(eps, depth)
+            paper = PaperForm(min_width=_paper_width(constant, floors.norm, eps, depth))
+    elif hidden is not None:
+        pieces, depth = counting.most_pieces(hidden), len(hidden) + 1
+        value, witness = floors.at(pieces), floors.witness_at(pieces)
+        paper = _paper_floor(constant, floors.norm, hidden)
+    return Floor(
+        floors.norm,
+        hidden,
+        pieces,
+        value,
+        eps,
+        depth,
+        min_pieces,
+        min_width,
+        min_neurons,
+        witness,
+        paper,
+    )
+
+
+def _paper_floor(constant: Rational, norm: str, hidden: Sequence[int]) -> PaperForm:
+    pieces = (2 * max(hidden)) ** (len(hidden) + 1) if hidden else 1
+    with working_precision():
+        mean_square = Ball(constant) / Ball(pieces) ** 4
+        value = lower(mean_square if norm == "mse" else mean_square.sqrt())
+    return PaperForm(pieces if pieces <= 10**MAX_PIECES_DIGITS else None, float_down(value))
+
+
+def _paper_width(constant: Rational, norm: str, eps: float, depth: int) -> int:
+    # One part in 2^50 covers the gap between the float and the decimal that was typed.
+    allowed = (rational(eps) * (1 + Rational(1, 2**50))) ** (1 if norm == "mse" else 2)
+    return counting.least(lambda width: constant <= allowed * max(1, 2 * width) ** (4 * depth))
+
+
+def _count(number: int, rounding: str = ROUND_FLOOR) -> str:
+    if number < 10**15:
+        return f"{number:,}"
+    return f"{Context(prec=4, rounding=rounding).plus(Decimal(number)):e}"
+
+
+def _point(point: Point) -> str:
+    shown = [f"{value + 0:.10g}" for value in point[:_SHOWN_COORDINATES]]
+    if len(point) == 1:
+        return shown[0]
+    return f"({', '.join(shown)}{', …' if len(point) > _SHOWN_COORDINATES else ''})"
+
+
+def _witness_lines(witness: Witness | None) -> list[str]:
+    if witness is None:
+        return ["Witness: none; no bend was found that forces more."]
+    details = witness.details
+    if witness.method == "points":
+        evidence = f"triples of points that no line fits ({len(details['points']):,})"
+    elif witness.method == "cells":
+        evidence = f"cells of proven curvature ({len(details['cells']):,})"
+    else:
+        evidence = f"the best lines between the points of a grid ({details['grid_cells']:,} cells)"
+    lines = [f"Witness for {witness.output}: {evidence}"]
+    if witness.segment:
+        lines.append("  segment from {} to {}".format(*map(_point, witness.segment)))
+    if len(witness.direction) > 1:
+        lines.append(f"  direction {_point(tuple(round(step, 4) for step in witness.direction))}")
+    if witness.region:
+        lines.append(
+            f"  curvature λ ≥ {rounded_down(witness.curvature, 4)} from {{}} to {{}}, ".format(
+                *map(_point, witness.region)
+            )
+            + f"of measure σ ≥ {rounded_down(witness.measure, 4)}"
+        )
+    return lines
