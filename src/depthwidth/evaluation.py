@@ -98,7 +98,7 @@ def evaluate(
     loaded = load(network)
     box = None if loaded.certificate is None else box_from_json(loaded.certificate["target"])
     rows = read_table(table, decimal=decimal, expect=loaded.input_names)
-    columns = _input_columns(loaded, rows)
+    columns = input_columns(rows, loaded.inputs, loaded.input_names)
     points = rows.numbers(columns)
     with np.errstate(invalid="ignore"):
         values = loaded(points)
@@ -123,10 +123,11 @@ def _refuse_to_replace(output: PathLike, *sources: object) -> None:
             raise InputError(f"The output would replace the input {source}. Name another file.")
 
 
-def _input_columns(network: Network, table: Table) -> tuple[int, ...]:
-    if network.input_names and table.has_header:
+def input_columns(table: Table, inputs: int, names: Sequence[str]) -> tuple[int, ...]:
+    """The column for each input: by name, or in order if either side has no names."""
+    if names and table.has_header:
         owners: dict[int, str] = {}
-        for name in network.input_names:
+        for name in names:
             column = table.find(name)
             if column in owners:
                 raise InputError(
@@ -136,15 +137,15 @@ def _input_columns(network: Network, table: Table) -> tuple[int, ...]:
             owners[column] = name
         return tuple(owners)
     columns = tuple(range(table.has_index, len(table.names)))
-    if len(columns) != network.inputs:
+    if len(columns) != inputs:
         cure = "Keep one column for each input, in order"
-        if network.input_names:
-            cure += f", or add a header that names them, as {network.input_names[0]}"
-        if network.inputs == 1 and len(columns) == 2 and table.delimiter == ",":
+        if names:
+            cure += f", or add a header that names them, as {names[0]}"
+        if inputs == 1 and len(columns) == 2 and table.delimiter == ",":
             cure += ". If the commas are decimal marks, pass --decimal ,"
         raise InputError(
             f"{table.source} has {len(columns)} column{'s' * (len(columns) > 1)}, but the network "
-            f"takes {network.inputs} input{'s' * (network.inputs > 1)}. {cure}."
+            f"takes {inputs} input{'s' * (inputs > 1)}. {cure}."
         )
     return columns
 

@@ -44,7 +44,7 @@ def elementwise(
     if len(shapes) > 1:
         raise InputError(
             f"{label} combines {described(shapes[0])} with {described(shapes[1])}. "
-            "Make the shapes agree; a matrix product is written A @ x."
+            "Make the shapes agree; a matrix product is written A @ x." + _comma_hint(shapes)
         )
     size = int(np.prod(shapes[0]))
     builder.spend(size * len(operands))
@@ -55,6 +55,12 @@ def elementwise(
         results.append(operation(*row))
     builder.label = label
     return array(results, shapes[0])
+
+
+def _comma_hint(shapes: Sequence[tuple[int, ...]]) -> str:
+    if any(shape[1:] == (2,) and shape[:1] in shapes for shape in shapes):
+        return " A file of one column with decimal commas is read as two: use decimal points."
+    return ""
 
 
 def matrix_product(builder: GraphBuilder, left: Value, right: Value) -> Value:

@@ -26,6 +26,7 @@ from depthwidth.formula.tokens import exact_decimal, shortened
 
 StoredConstant = str | dict[str, Any]
 
+_REMEMBERED = 256
 _NUMBER = re.compile(r"[-+0-9.eE/]+|pi")
 _FILE_NAME = re.compile(r"[^\0]*\.(?!pi$)[A-Za-z]{2,4}")
 _NOT_A_CONSTANT = "Give a number, a formula such as pi/2, or the path of a CSV file."
@@ -97,9 +98,9 @@ def constant_value(builder: GraphBuilder, name: str, stored: object) -> Value:
         if isinstance(stored, str):
             return lower(builder, stored, {}, cure=_NOT_A_CONSTANT)
         match stored:
-            case {"shape": [*shape], "exact": str(text)} if len(stored) == 2:
+            case {"shape": [*shape], "exact": str(text), **rest} if not rest:
                 items = _exact_entries(builder, text, _check_shape(name, shape))
-            case {"shape": [*shape], "float64": str(text)} if len(stored) == 2:
+            case {"shape": [*shape], "float64": str(text), **rest} if not rest:
                 items = _binary_entries(text, _check_shape(name, shape))
             case _:
                 raise _damaged()
@@ -114,7 +115,7 @@ def _exact_entries(builder: GraphBuilder, text: str, size: int) -> list[Scalar]:
     if len(words) != size:
         raise _damaged()
 
-    @lru_cache(4096)
+    @lru_cache(_REMEMBERED)
     def entry(word: str) -> Scalar:
         return number(builder.bounded(_exact_number(word)))
 
@@ -137,9 +138,8 @@ def _binary_entries(text: str, size: int) -> list[Scalar]:
         raise _damaged() from None
     if not np.isfinite(values).all():
         raise InputError("An entry is infinite or NaN. Use finite numbers only.")
-    distinct, places = np.unique(values, return_inverse=True)
-    exact = [number(Fraction(*value.as_integer_ratio())) for value in distinct.tolist()]
-    return [exact[place] for place in places.tolist()]
+    entry = lru_cache(_REMEMBERED)(lambda value: number(Fraction(*value.as_integer_ratio())))
+    return list(map(entry, values.tolist()))
 
 
 def _check_shape(name: str, shape: list[Any]) -> int:

@@ -53,10 +53,13 @@ def find_layout(lines: Sequence[str], expected: Sequence[str], decimal: str | No
         if any(delimiter in line for line in lines)
         and _is_plausible(layout := _layout(lines, delimiter, expected), single, decimal)
     ]
-    if len(candidates) > 1 and candidates[-1].delimiter == " ":
-        spaced = candidates[-1]
-        if len(spaced.numeric) < spaced.width:
-            candidates.pop()
+    if any(layout.numeric and layout.delimiter != " " for layout in candidates):
+        # Spaces inside text cells, as in an address, must not outvote a true delimiter.
+        candidates = [
+            layout
+            for layout in candidates
+            if layout.delimiter != " " or len(layout.numeric) == layout.width
+        ]
     return max(candidates, key=_merit, default=single)
 
 
@@ -168,4 +171,5 @@ def _is_data(row: Row, numbers: set[int], width: int) -> bool:
     """In a file without a header, whether a row is data, however bad, and not a title."""
     if row[0].startswith("#") and is_name(row[0]) and not (numbers and len(row) == width):
         return False
-    return bool(numbers) or sum(bool(cell.strip()) for cell in row) >= width
+    filled = [cell for cell in row if cell.strip()]
+    return len(filled) >= width or not all(map(is_name, filled))

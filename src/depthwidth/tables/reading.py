@@ -185,6 +185,8 @@ def _fitted(source: str, number: int, row: Row, layout: Layout) -> Row:
         cure = f"Fill in column {quoted(name) if name else len(row) + 1}, or delete the row."
     else:
         cure = "Quote a cell that holds the delimiter, and give each column a name."
+    if layout.header is None and layout.delimiter == "," and {len(row), width} == {1, 2}:
+        cure += " If the commas are decimal marks, put a name above the column."
     raise InputError(
         f"{source}, row {number} has {len(row)} cell{'s' * (len(row) > 1)}, "
         f"but the table has {width} column{'s' * (width > 1)}. {cure}"
