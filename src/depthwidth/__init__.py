@@ -13,7 +13,7 @@ _HOMES = {
     "Network": "network",
     "build": "compiler",
     "check": "checker",
-    "convert": "formats",
+    "convert": "conversion",
     "evaluate": "evaluation",
     "floor": "floors",
     "inspect": "inspection",

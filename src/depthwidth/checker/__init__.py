@@ -1,0 +1,83 @@
+"""Re-derives a saved network's claim from the file alone. It imports no construction code."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from depthwidth.checker.uniform import check_uniform, prove
+from depthwidth.errors import CheckFailed, InputError
+from depthwidth.files import PathLike
+from depthwidth.formats import load_certified
+from depthwidth.network import FloatArray, Network
+from depthwidth.target import Target
+
+__all__ = ["Verdict", "activation_bounds", "check"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A certificate that holds. Its figures were derived again, not copied from the file."""
+
+    network: Network
+    target: Target
+    figures: Mapping[str, Any]
+
+    @property
+    def bound(self) -> float:
+        return float(self.figures["bound"])
+
+    @property
+    def real_bound(self) -> float | None:
+        """The bound in real arithmetic, for a network built to `eps`."""
+        return self.figures.get("real_bound")
+
+    @property
+    def statement(self) -> str:
+        return str(self.figures["statement"])
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "valid": True,
+            **self.network.summary(),
+            **self.figures,
+            "stored_bound": self.network.bound,
+            "target": {key: self.target.to_json()[key] for key in ("formulas", "inputs")},
+        }
+
+    def __str__(self) -> str:
+        return f"The certificate holds for {'; '.join(self.target.texts)}.\n{self.statement}"
+
+
+def check(source: Network | PathLike) -> Verdict:
+    """Prove a network's certificate again. Raises CheckFailed, saying where, if it does not hold."""
+    network, target, certificate = _opened(source)
+    if certificate["kind"] == "uniform":
+        return Verdict(network, target, check_uniform(network, target, certificate))
+    from depthwidth.checker.indicator import check_indicator
+
+    return Verdict(network, target, check_indicator(network, target, certificate))
+
+
+def activation_bounds(source: Network | PathLike) -> list[tuple[FloatArray, FloatArray]]:
+    """For each hidden layer of a network built to `eps`, proven bounds on its computed values."""
+    network, target, certificate = _opened(source)
+    if certificate["kind"] != "uniform":
+        raise InputError("Only a network built with --eps proves bounds on its neurons.")
+    return list(prove(network, target, certificate).activations)
+
+
+def _opened(source: Network | PathLike) -> tuple[Network, Target, Mapping[str, Any]]:
+    network = load_certified(source)
+    assert network.certificate is not None
+    target = Target.from_json(network.certificate["target"])
+    formula = target.formula
+    for role, names, count, expected in (
+        ("inputs", network.input_names, network.inputs, formula.input_names),
+        ("outputs", network.output_names, network.outputs, formula.output_names),
+    ):
+        if count != len(expected):
+            raise CheckFailed(f"The network has {count} {role}, but the claim has {len(expected)}.")
+        # Tables are matched to inputs by name, so swapped names would feed the wrong columns.
+        if names and names != expected:
+            raise CheckFailed(f"The network's {role} are not named as those of the claim.")
+    return network, target, network.certificate

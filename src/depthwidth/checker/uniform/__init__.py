@@ -1,0 +1,63 @@
+"""Checks a claim that the error is at most a bound at every point of a box."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from depthwidth.checker.uniform.derivation import Derivation, derive
+from depthwidth.checker.uniform.hints import Hint
+from depthwidth.errors import CheckFailed, InputError
+from depthwidth.figures import rounded_up
+from depthwidth.formula.ranges import Ranges
+from depthwidth.network import Network
+from depthwidth.rigor import rational
+from depthwidth.target import Target
+
+__all__ = ["Derivation", "check_uniform", "derive", "prove", "uniform_statement"]
+
+
+def uniform_statement(bound: float, real_bound: float, dtype: str) -> str:
+    return (
+        f"The error is at most {rounded_up(bound)} at every point of the box, evaluated in {dtype} "
+        f"in any order of summation, and at most {rounded_up(real_bound)} in real arithmetic."
+    )
+
+
+def prove(network: Network, target: Target, certificate: Mapping[str, Any]) -> Derivation:
+    """Derive the bounds again, and raise CheckFailed unless the stored ones follow."""
+    if network.activation != "relu":
+        raise CheckFailed(f"The proof is for ReLU, but the network uses {network.activation}.")
+    if target.box is None:
+        raise CheckFailed("The certificate claims a bound on a box, but states no box.")
+    ranges = Ranges(target.formula, target.box)
+    try:
+        ranges.validate()
+        derivation = derive(network, target, certificate["proof"], ranges)
+    except InputError as error:
+        raise CheckFailed(f"The stored formula has no bound on the stored box. {error}") from error
+    claims = Hint(certificate, "certificate")
+    for key, proven in (("bound", derivation.bounds), ("real_bound", derivation.real_bounds)):
+        claimed, worst = claims[key].number(), max(proven)
+        if worst == float("inf"):
+            raise CheckFailed(f"The stored {key} is not proven. {derivation.suspect or ''}".strip())
+        if not rational(worst) <= claimed:
+            where = derivation.suspect or "The stored figure is lower than the proof supports."
+            raise CheckFailed(
+                f"The stored {key} is {certificate[key]}, but only {rounded_up(worst)} is proven "
+                f"for output {proven.index(worst)}. {where}"
+            )
+    return derivation
+
+
+def check_uniform(
+    network: Network, target: Target, certificate: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The proven figures, for a verdict."""
+    derivation = prove(network, target, certificate)
+    bound, real_bound = max(derivation.bounds), max(derivation.real_bounds)
+    return {
+        "kind": "uniform",
+        "bound": bound,
+        "real_bound": real_bound,
+        "output_bounds": list(derivation.bounds),
+        "statement": uniform_statement(bound, real_bound, network.dtype),
+    }

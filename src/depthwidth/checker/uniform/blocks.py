@@ -1,0 +1,205 @@
+"""The lemmas: what each kind of block computes, and how far off it can be.
+
+Every method takes signals with intervals that hold the quantities they stand for, and returns a
+signal that stands for the exact result.
+"""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from depthwidth.affine import Form
+from depthwidth.checker.uniform.chebyshev import polynomial_range
+from depthwidth.checker.uniform.hints import Hint, malformed
+from depthwidth.checker.uniform.lines import Cells, Line, cells_between
+from depthwidth.checker.uniform.multiplication import long_multiplication
+from depthwidth.checker.uniform.residual import Piece, Worst, largest_residual
+from depthwidth.checker.uniform.signals import Error, Signal, mix
+from depthwidth.checker.uniform.wiring import Wiring
+from depthwidth.errors import CheckFailed
+from depthwidth.formula.graph import Formula
+from depthwidth.formula.univariate import Vertices, height, piecewise_linear
+from depthwidth.rigor import Interval, Polynomial, Rational, float_up, rational
+
+MAX_DEGREE = 160
+_ONE = Rational(1)
+_Part = tuple[Rational, Line]
+
+
+@dataclass
+class Blocks:
+    """Checks the blocks of one step of the proof."""
+
+    wiring: Wiring
+    label: str
+    expected: float
+    """The step's own error, as the builder foresaw it. It only decides how hard we look."""
+    residuals: list[Worst] = field(default_factory=list)
+
+    def maximum(self, hint: Hint, left: Signal, right: Signal, gap: Interval) -> Signal:
+        """max(a, b) = a + relu(b − a), where `gap` holds b − a."""
+        difference = mix([(_ONE, right), (-_ONE, left)])
+        knots = [(Rational(0), 1)]
+        (hinge,) = self.wiring.hinges(hint["bank"], difference, gap, knots, self.label)
+        computed = mix([(_ONE, left.itself()), (_ONE, hinge.signal)])
+        return computed.loosened(left.error.joined(right.error, max))
+
+    def product(
+        self, hint: Hint, left: Signal, left_range: Interval, right: Signal, right_range: Interval
+    ) -> Signal:
+        """Multiplies the computed factors about their centres, then allows for their errors."""
+        left_centre, right_centre = hint["centres"].numbers(2)
+        a = mix([(_ONE, left.itself())], -left_centre)
+        b = mix([(_ONE, right.itself())], -right_centre)
+        a_range = left_range.widened(left.error.rounded).shifted(-left_centre)
+        b_range = right_range.widened(right.error.rounded).shifted(-right_centre)
+        kind = hint["kind"].word("linear", "squares", "bits")
+        if kind == "linear":
+            core = Signal(Form(), Error.both(a_range.magnitude * b_range.magnitude))
+        elif kind == "bits":
+            core = long_multiplication(self.wiring, hint, (a, a_range), (b, b_range), self.label)
+        else:
+            alpha, beta = hint["scales"].numbers(2)
+            if not alpha * beta:
+                raise malformed(f"a scale of {self.label} is zero")
+            squares = []
+            for sign, block in zip((1, -1), hint["squares"].entries(2), strict=True):
+                argument = mix([(alpha, a), (sign * beta, b)])
+                interval = a_range.scaled(alpha) + b_range.scaled(sign * beta)
+                squares.append((sign / (4 * alpha * beta), self.square(block, argument, interval)))
+            core = mix(squares)
+        computed = mix(
+            [(_ONE, core), (right_centre, a), (left_centre, b)], left_centre * right_centre
+        )
+        inherited = (
+            left.error * right_range.magnitude
+            + right.error * left_range.magnitude
+            + left.error.joined(right.error, lambda one, other: one * other)
+        )
+        layer = max(computed.layer, left.layer, right.layer)
+        return Signal(computed.form, (computed.error + inherited).shortened(), layer)
+
+    def square(self, hint: Hint, argument: Signal, interval: Interval) -> Signal:
+        """Squares the computed argument, then allows for its error."""
+        if hint["kind"].word("bank", "bits") == "bits":
+            return self.product(hint, argument, interval, argument, interval)
+        reach = interval.widened(argument.error.rounded)
+        computed = self._bank(hint, None, argument.itself(), reach)
+        size = interval.magnitude
+        return computed.loosened(
+            argument.error.joined(argument.error, lambda error, _: (2 * size + error) * error)
+        )
+
+    def curve(self, hint: Hint, curve: Formula, argument: Signal, interval: Interval) -> Signal:
+        if hint["kind"].word("bank", "polynomial") == "bank":
+            return self._bank(hint, curve, argument, interval)
+        return self._polynomial(hint, curve, argument, interval)
+
+    def _bank(
+        self, hint: Hint, curve: Formula | None, argument: Signal, interval: Interval
+    ) -> Signal:
+        """f(t) = line(t) + Σ c·line(t)² + Σ c·f(line(t)) + residual. With no curve, f(t) = t²."""
+        knots = hint["knots"].numbers()
+        sides = [1 if side > 0 else -1 for side in hint["sides"].numbers(len(knots))]
+        if any(left > right for left, right in pairwise(knots)):
+            raise malformed(f"the knots of {self.label} are out of order")
+        placed = list(zip(knots, sides, strict=True))
+        hinges = self.wiring.hinges(hint["bank"], argument, interval, placed, self.label)
+        cells, origin = cells_between(knots, interval), hint["origin"].number()
+        main = Line.read(hint["line"], origin, argument, hinges)
+        total = [(_ONE, main.signal)]
+        squares: list[_Part] = []
+        copies: list[_Part] = []
+        for part in hint["parts"].entries():
+            weight = part["weight"].number()
+            line = Line.read(part["line"], origin, argument, hinges)
+            if part["of"].word("square", "curve") == "square" or curve is None:
+                squares.append((weight, line))
+                inner = self.square(part["block"], line.signal, line.range_on(cells))
+            else:
+                copies.append((weight, line))
+                inner = self.curve(part["block"], curve, line.signal, line.range_on(cells))
+            total.append((weight, inner))
+        pieces = _pieces(cells, main, squares, copies)
+        if curve is None:
+            residual = max(_distance_to_square(piece) for piece in pieces)
+        elif not (squares or copies) and (graph := piecewise_linear(curve, interval)):
+            residual, near = max(_distance_to_graph(piece, graph) for piece in pieces)
+            self.residuals.append(Worst(float_up(residual), float_up(near)))
+        else:
+            residual = self._residual(curve, pieces, 2.0**-10)
+        return mix(total).loosened(Error.both(residual))
+
+    def _polynomial(
+        self, hint: Hint, curve: Formula, argument: Signal, interval: Interval
+    ) -> Signal:
+        """Sums of squares of sums, which make an exact polynomial P in u = scale·(t − centre)."""
+        scale, centre = hint["scale"].number(), hint["centre"].number()
+        reach = interval.widened(argument.error.rounded).shifted(-centre).scaled(scale)
+        stretch = rational(float_up(reach.magnitude)) or _ONE
+        # Polynomials are kept in v = u/stretch, which lies in [−1, 1] for computed and true t.
+        polynomials = [Polynomial([1]), Polynomial([0, stretch])]
+        signals = [Signal(Form({}, _ONE)), mix([(scale, argument.itself())], -scale * centre)]
+
+        def combination(weights: Hint) -> tuple[Polynomial, Signal]:
+            numbers = weights.numbers(len(signals))
+            used = [at for at, number in enumerate(numbers) if number]
+            polynomial = sum((polynomials[at] * numbers[at] for at in used), Polynomial())
+            return polynomial, mix((numbers[at], signals[at]) for at in used)
+
+        for step in hint["squares"].entries():
+            polynomial, signal = combination(step["of"])
+            if 2 * polynomial.degree() > MAX_DEGREE or len(signals) > 2 * MAX_DEGREE:
+                raise malformed(f"the polynomial of {self.label} is past degree {MAX_DEGREE}")
+            signals.append(self.square(step["block"], signal, polynomial_range(polynomial)))
+            polynomials.append(polynomial * polynomial)
+        polynomial, computed = combination(hint["sum"])
+        scale /= stretch
+        piece = Piece(interval, (*polynomial.coeffs(), Rational(0)), (), scale, -scale * centre)
+        residual = self._residual(curve, (piece,), 2.0**-6)
+        lipschitz = polynomial_range(polynomial.derivative()).magnitude * scale
+        computed = Signal(computed.form, computed.error, max(computed.layer, argument.layer))
+        return computed.loosened(argument.error * lipschitz + Error.both(residual))
+
+    def _residual(self, curve: Formula, pieces: tuple[Piece, ...], closeness: float) -> Rational:
+        worst = largest_residual(curve, pieces, closeness, self.expected * 2.0**-12)
+        if not worst.bound < float("inf"):
+            raise CheckFailed(
+                f"The error of {self.label} cannot be bounded where its argument is near "
+                f"{worst.near:.6g}."
+            )
+        self.residuals.append(worst)
+        return rational(worst.bound)
+
+
+def _pieces(
+    cells: Cells, main: Line, squares: list[_Part], copies: list[_Part]
+) -> tuple[Piece, ...]:
+    pieces = []
+    for at, cell in cells:
+        (constant, linear), quadratic = main.pieces[at], Rational(0)
+        for weight, line in squares:
+            intercept, slope = line.pieces[at]
+            constant += weight * intercept * intercept
+            linear += 2 * weight * intercept * slope
+            quadratic += weight * slope * slope
+        images = tuple((weight, line.pieces[at][1], line.pieces[at][0]) for weight, line in copies)
+        pieces.append(Piece(cell, (constant, linear, quadratic), images))
+    return tuple(pieces)
+
+
+def _distance_to_square(piece: Piece) -> Rational:
+    constant, linear, quadratic = piece.polynomial
+    quadratic -= 1
+    points = [piece.cell.lo, piece.cell.hi]
+    if quadratic and piece.cell.lo < (vertex := -linear / (2 * quadratic)) < piece.cell.hi:
+        points.append(vertex)
+    return max(abs(constant + point * (linear + point * quadratic)) for point in points)
+
+
+def _distance_to_graph(piece: Piece, graph: Vertices) -> tuple[Rational, Rational]:
+    """The largest distance, and where."""
+    constant, linear, _ = piece.polynomial
+    lo, hi = piece.cell.lo, piece.cell.hi
+    vertices = [(lo, height(graph, lo)), (hi, height(graph, hi))]
+    vertices += [vertex for vertex in graph if lo < vertex[0] < hi]
+    return max((abs(constant + linear * point - value), point) for point, value in vertices)

@@ -1,0 +1,156 @@
+"""Follows a proof's steps from the inputs to the outputs, recomputing every number."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from depthwidth.affine import Form
+from depthwidth.checker.uniform.blocks import Blocks
+from depthwidth.checker.uniform.hints import Hint, malformed
+from depthwidth.checker.uniform.rounding import Floats
+from depthwidth.checker.uniform.signals import Error, Signal, mix
+from depthwidth.checker.uniform.wiring import Wiring
+from depthwidth.errors import CheckFailed
+from depthwidth.formula.graph import Formula, Linear, Maximum, Product
+from depthwidth.formula.ranges import Ranges
+from depthwidth.formula.univariate import NotUnivariate, Terms, restrict, split_off, terms_of
+from depthwidth.network import Network
+from depthwidth.rigor import float_up, rational, working_precision
+from depthwidth.target import Target
+
+
+@dataclass(frozen=True)
+class Derivation:
+    bounds: tuple[float, ...]
+    """For each output, in the file's floating-point type. Infinite if a limit is not proven."""
+    real_bounds: tuple[float, ...]
+    needed_limits: Mapping[int, float]
+    activations: list[tuple[Floats, Floats]]
+    suspect: str | None
+    """Where the network departs from its proof the most, if it does."""
+
+
+def derive(
+    network: Network, target: Target, proof: Mapping[str, Any], ranges: Ranges
+) -> Derivation:
+    """Prove a bound on each output's error over the box. `ranges` are those of the target."""
+    try:
+        with working_precision():
+            return _Deriver(network, target, Hint(proof), ranges).run()
+    except OverflowError:
+        raise CheckFailed(
+            "The error bound overflows: the proof does not fit the network."
+        ) from None
+    except RecursionError:
+        raise malformed("its blocks are nested too deeply") from None
+
+
+class _Deriver:
+    def __init__(self, network: Network, target: Target, proof: Hint, ranges: Ranges) -> None:
+        if target.box is None:
+            raise CheckFailed("The certificate claims a bound on a box, but states no box.")
+        self._formula: Formula = target.formula
+        self._proof, self._ranges = proof, ranges
+        self._wiring = Wiring(network, target.box, proof)
+        self._known = dict(enumerate(self._wiring.inputs))
+        self._groups: dict[int, tuple[Terms, Signal]] = {}
+        self._suspect: str | None = None
+
+    def run(self) -> Derivation:
+        for number, step in enumerate(self._proof["steps"].entries()):
+            self._follow(number, step)
+        wiring = self._wiring
+        errors = [
+            wiring.output(index, self._signal(node), self._label(node))
+            for index, node in enumerate(self._formula.outputs)
+        ]
+        wiring.require_all_matched()
+        bounds = tuple(float_up(error.rounded) for error in errors)
+        real_bounds = tuple(float_up(error.real) for error in errors)
+        suspect = wiring.suspect or self._suspect
+        if wiring.needed_limits:
+            bounds = real_bounds = (math.inf,) * len(errors)
+            name = wiring.name(min(wiring.needed_limits))
+            suspect = suspect or f"The hinge at {name} may pass the limit that the proof assumes."
+        return Derivation(bounds, real_bounds, wiring.needed_limits, wiring.activations, suspect)
+
+    def _label(self, node: int) -> str:
+        return f"`{self._formula.labels[node]}`"
+
+    def _signal(self, node: int) -> Signal:
+        if node not in self._known:
+            raise CheckFailed(
+                f"No step of the proof computes {self._label(node)}: the formula differs from the "
+                "one that the network was built for."
+            )
+        return self._known[node]
+
+    def _follow(self, number: int, step: Hint) -> None:
+        nodes = self._formula.nodes
+        if type(step["node"].value) is int and step["node"].value >= len(nodes):
+            raise CheckFailed(
+                f"Step {number} of the proof computes a part that the formula does not have: "
+                "the formula differs from the one that the network was built for."
+            )
+        position = step["node"].index(len(nodes))
+        label = self._label(position)
+        expected = float_up(abs(step["error"].number())) if step.has("error") else 0.0
+        blocks = Blocks(self._wiring, label, expected)
+        match step["rule"].word("constant", "sum", "maximum", "product", "curve"), nodes[position]:
+            case "constant", _:
+                interval = self._ranges[position]
+                signal = Signal(Form({}, interval.middle), Error.both(interval.radius))
+            case "sum", Linear() as node:
+                signal = self._sum(step, node)
+            case "maximum", Maximum(left, right):
+                gap = self._ranges[right] - self._ranges[left]
+                signal = blocks.maximum(step["block"], self._signal(left), self._signal(right), gap)
+            case "product", Product(left, right):
+                signal = blocks.product(
+                    step["block"],
+                    *(self._signal(left), self._ranges[left]),
+                    *(self._signal(right), self._ranges[right]),
+                )
+            case "curve", Linear() as node if step.has("terms"):
+                weights = terms_of(node)
+                chosen = [entry.index(len(nodes)) for entry in step["terms"].entries()]
+                terms = {term: weights[term] for term in chosen if term in weights}
+                self._groups[number] = terms, self._curve(step, terms, blocks)
+                return
+            case "curve", _:
+                signal = self._curve(step, {position: Fraction(1)}, blocks)
+            case rule, _:
+                raise CheckFailed(
+                    f"Step {number} of the proof takes {label} for a {rule}: the formula differs "
+                    "from the one that the network was built for."
+                )
+        self._known[position] = signal
+
+    def _sum(self, step: Hint, node: Linear) -> Signal:
+        terms, parts = terms_of(node), []
+        for entry in step["groups"].entries():
+            group = self._groups.get(entry.value) if type(entry.value) is int else None
+            if group and (ratio := split_off(terms, group[0])):
+                parts.append((rational(ratio), group[1]))
+        parts += [(rational(weight), self._signal(term)) for term, weight in terms.items()]
+        return mix(parts, rational(node.constant))
+
+    def _curve(self, step: Hint, terms: Terms, blocks: Blocks) -> Signal:
+        argument = step["argument"].index(len(self._formula.nodes))
+        try:
+            curve = restrict(self._formula, terms, argument)
+        except NotUnivariate:
+            raise CheckFailed(
+                f"The proof takes {blocks.label} for a function of {self._label(argument)} alone, "
+                "which it is not."
+            ) from None
+        signal = blocks.curve(step["block"], curve, self._signal(argument), self._ranges[argument])
+        for worst in blocks.residuals:
+            if self._suspect is None and worst.bound > 1.25 * blocks.expected:
+                self._suspect = (
+                    f"The block for {blocks.label} errs by up to {worst.bound:.3g} where "
+                    f"{self._label(argument)} is near {worst.near:.6g}."
+                )
+        return signal

@@ -1,0 +1,76 @@
+"""Sums of one bank's hinges: exact piecewise-linear functions of the bank's argument."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from depthwidth.affine import Form, combine
+from depthwidth.checker.uniform.hints import Hint
+from depthwidth.checker.uniform.signals import Signal
+from depthwidth.checker.uniform.wiring import Hinge
+from depthwidth.rigor import Interval, Rational
+
+Cells = list[tuple[int, Interval]]
+"""The parts of an interval between knots, each with the number of knots to its left."""
+
+
+def cells_between(knots: Sequence[Rational], interval: Interval) -> Cells:
+    """`knots` are sorted. They may repeat, and may lie outside the interval."""
+    edges = [
+        interval.lo,
+        *(min(max(knot, interval.lo), interval.hi) for knot in knots),
+        interval.hi,
+    ]
+    cells = [(at, Interval(lo, hi)) for at, (lo, hi) in enumerate(pairwise(edges)) if lo < hi]
+    return cells or [(sum(knot <= interval.lo for knot in knots), interval)]
+
+
+@dataclass(frozen=True)
+class Line:
+    """value + slope·(t − origin) + Σ weight·hinge."""
+
+    pieces: list[tuple[Rational, Rational]]
+    """Its intercept and slope before the first knot, and after each knot."""
+    signal: Signal
+    """Stands for the function at the quantity that the argument stands for."""
+
+    @staticmethod
+    def read(hint: Hint, origin: Rational, argument: Signal, hinges: Sequence[Hinge]) -> "Line":
+        weighted = list(zip(hint["weights"].numbers(len(hinges)), hinges, strict=True))
+        direct = hint["slope"].number()
+        constant = hint["value"].number() - direct * origin
+        intercept, slope = constant, direct
+        for weight, hinge in weighted:
+            if hinge.side < 0:
+                intercept, slope = intercept + weight * hinge.knot, slope - weight
+        pieces = [(intercept, slope)]
+        for weight, hinge in weighted:
+            intercept, slope = intercept - weight * hinge.knot, slope + weight
+            pieces.append((intercept, slope))
+        knots = [None, *(hinge.knot for hinge in hinges), None]
+        # Between two hinges at one knot there is no piece.
+        lipschitz = max(
+            abs(slope)
+            for (_, slope), (left, right) in zip(pieces, pairwise(knots), strict=True)
+            if left is None or right is None or left < right
+        )
+        terms: dict[int, Rational] = {}
+        error = argument.error * lipschitz
+        for weight, hinge in weighted:
+            terms[hinge.neuron] = terms.get(hinge.neuron, 0) + weight
+            error += hinge.noise * weight
+        form = combine([(direct, argument.form), (1, _without_zeros(terms))], constant)
+        layer = max([argument.layer, *(hinge.layer for hinge in hinges)])
+        return Line(pieces, Signal(form, error.shortened(), layer))
+
+    def range_on(self, cells: Cells) -> Interval:
+        values = [
+            self.pieces[at][0] + self.pieces[at][1] * end
+            for at, cell in cells
+            for end in (cell.lo, cell.hi)
+        ]
+        return Interval(min(values), max(values))
+
+
+def _without_zeros(terms: dict[int, Rational]) -> Form:
+    return Form({symbol: weight for symbol, weight in terms.items() if weight})

@@ -1,0 +1,166 @@
+"""A proven bound on how far a curve is from its stand-in, by Taylor's theorem on shrinking cells."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+
+from depthwidth.formula.enclosure import Undefined, enclose
+from depthwidth.formula.graph import Formula
+from depthwidth.formula.series import taylor
+from depthwidth.rigor import (
+    Ball,
+    BallPolynomial,
+    Interval,
+    Rational,
+    float_up,
+    upper,
+    working_precision,
+)
+
+_SPARE_SPLITS = 40_000
+_SPLITS_PER_PIECE = 8
+_NARROWEST_SHARE = Rational(1, 1 << 110)
+_INFINITY = float("inf")
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """On `cell`: curve(t) − polynomial(scale·t + shift) − Σ weight·curve(slope·t + intercept)."""
+
+    cell: Interval
+    polynomial: tuple[Rational, ...]
+    copies: tuple[tuple[Rational, Rational, Rational], ...] = ()
+    """Each is (weight, slope, intercept)."""
+    scale: Rational | int = 1
+    shift: Rational | int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Worst:
+    bound: float
+    near: float
+
+
+@lru_cache(maxsize=256)
+def largest_residual(
+    curve: Formula, pieces: tuple[Piece, ...], closeness: float, negligible: float
+) -> Worst:
+    """The bound always holds. Cells are split until it is within a share `closeness`, plus
+    `negligible`, of a value that the residual takes, or until the work allowed is done."""
+    degree = max(len(piece.polynomial) for piece in pieces) - 1
+    order = 4 if degree < 3 and not any(piece.copies for piece in pieces) else 12
+    cells: list[tuple[float, int, Interval, Piece, BallPolynomial]] = []
+    tickets, reached = count(), 0.0
+
+    def visit(cell: Interval, piece: Piece, polynomial: BallPolynomial) -> None:
+        nonlocal reached
+        bound, taken = _on_cell(curve, piece, polynomial, cell, order)
+        reached = max(reached, taken)
+        heapq.heappush(cells, (-bound, next(tickets), cell, piece, polynomial))
+
+    # Monomials cancel more the higher the degree.
+    with working_precision(128 + 3 * degree):
+        for piece in pieces:
+            visit(piece.cell, piece, BallPolynomial([Ball(term) for term in piece.polynomial]))
+        for _ in range(_SPARE_SPLITS + _SPLITS_PER_PIECE * len(pieces)):
+            bound, _, cell, piece, polynomial = cells[0]
+            if -bound <= reached * (1 + closeness) + negligible:
+                break
+            if cell.radius <= piece.cell.radius * _NARROWEST_SHARE:
+                break
+            heapq.heappop(cells)
+            for half in cell.halves():
+                visit(half, piece, polynomial)
+    return Worst(-cells[0][0], float_up(cells[0][2].middle))
+
+
+def _on_cell(
+    curve: Formula, piece: Piece, polynomial: BallPolynomial, cell: Interval, order: int
+) -> tuple[float, float]:
+    """An upper bound of the residual's size on the cell, and a size that it nearly takes."""
+    root, middle, radius = curve.outputs[0], Ball(cell.middle), Ball(cell.radius)
+    copies = [(Rational(-1), Rational(1), Rational(0)), *piece.copies]
+    local = polynomial(BallPolynomial([middle * piece.scale + piece.shift, radius * piece.scale]))
+    # From here on, in s ∈ [−1, 1] with t = middle + radius·s, and with the sign reversed.
+    terms = [*local.coeffs(), *[Ball(0)] * (order - local.length())]
+    series, remainder = list(terms), Ball(0)
+    for weight, slope, intercept in copies:
+        image = cell.scaled(slope).shifted(intercept)
+        step = radius * slope
+        across = taylor(curve, root, {0: (image.ball(), step)}, order + 1)
+        centre = across and taylor(curve, root, {0: (Ball(image.middle), step)}, order)
+        if not across or not centre:
+            return _by_intervals(curve, copies, cell, terms), 0.0
+        for power, term in enumerate(centre):
+            series[power] += term * weight
+        remainder += abs(across[order] * weight)
+    tail = sum((abs(term) for term in series[4:]), remainder)
+    head = _cubic_size(series[:4])
+    bound, taken = _ceiling(head + tail), float(head - tail)
+    if not taken > 0:
+        bound = min(bound, _by_intervals(curve, copies, cell, terms))
+    return bound, max(0.0, taken, float(abs(series[0]).lower()))
+
+
+def _by_intervals(
+    curve: Formula,
+    copies: Sequence[tuple[Rational, Rational, Rational]],
+    cell: Interval,
+    polynomial: Sequence[Ball],
+) -> float:
+    """First order only, but it needs no derivative: for kinks and roots."""
+    total = Interval.point(Rational(0))
+    try:
+        for weight, slope, intercept in copies:
+            image = cell.scaled(slope).shifted(intercept)
+            total += enclose(curve, curve.outputs[0], {0: image}).scaled(weight)
+    except Undefined:
+        return _INFINITY
+    spread = sum((abs(term) for term in polynomial[1:]), Ball(total.radius))
+    return _ceiling(abs(polynomial[0] + total.middle) + spread)
+
+
+def _cubic_size(terms: Sequence[Ball]) -> Ball:
+    """At least the largest |a + b·s + c·s² + d·s³| on [−1, 1].
+
+    On each stretch between cuts, the cubic lies in the hull of its four Bernstein coefficients. Any
+    cuts would do. Cutting near the turning points makes the hull tight.
+    """
+    a, b, c, d = terms
+
+    def value_and_slope(s: Ball) -> tuple[Ball, Ball]:
+        return a + s * (b + s * (c + s * d)), b + s * (2 * c + 3 * s * d)
+
+    left = Ball(-1)
+    left_value, left_slope = value_and_slope(left)
+    size = abs(left_value)
+    for cut in [*_turning_points(float(b), float(c), float(d)), 1.0]:
+        right = Ball(cut)
+        right_value, right_slope = value_and_slope(right)
+        third = (right - left) / 3
+        for corner in (left_value + third * left_slope, right_value - third * right_slope):
+            size = size.max(abs(corner))
+        size = size.max(abs(right_value))
+        left, left_value, left_slope = right, right_value, right_slope
+    return size
+
+
+def _turning_points(b: float, c: float, d: float) -> list[float]:
+    scale = max(abs(b), abs(c), abs(d))
+    if not 0 < scale < _INFINITY:
+        return []
+    b, c, d = b / scale, c / scale, d / scale
+    discriminant = c * c - 3 * b * d
+    if discriminant <= 0:
+        return []
+    large = -(c + (1 if c >= 0 else -1) * discriminant**0.5)
+    return sorted(s for s in (b / large, large / (3 * d) if d else 1.0) if -1 < s < 1)
+
+
+def _ceiling(ball: Ball) -> float:
+    try:
+        return float_up(upper(ball))
+    except OverflowError:
+        return _INFINITY

@@ -1,0 +1,71 @@
+"""Bounds on every neuron's value and rounding error, one layer at a time.
+
+The sums here are of floats. Each is moved outward by more than its own worst rounding.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from depthwidth.network import Layer
+
+Floats = NDArray[np.float64]
+_FLOAT64_TINY = float(np.finfo(np.float64).tiny)
+
+
+@dataclass(frozen=True)
+class LayerBounds:
+    """For each neuron of a layer, before its ReLU."""
+
+    starts: NDArray[np.intp]
+    """Where its nonzero weights begin in `columns` and `weights`; one more entry ends the last."""
+    columns: NDArray[np.intp]
+    weights: Floats
+    lo: Floats
+    hi: Floats
+    """The computed value lies in [lo, hi]."""
+    gamma: Floats
+    """Rounding moves each term of its sum by at most this share."""
+    noise: Floats
+    """Its own rounding, plus that of the carries which feed it."""
+    overflows: NDArray[np.bool_]
+
+
+def bound_layer(layer: Layer, lo: Floats, hi: Floats, noise: Floats) -> LayerBounds:
+    """Given the range and the noise of each value that the layer reads."""
+    kind = np.finfo(layer.weights.dtype)
+    rows, columns = np.nonzero(layer.weights)
+    weights = layer.weights[rows, columns].astype(np.float64)
+    bias = layer.bias.astype(np.float64)
+    counts = np.bincount(rows, minlength=len(bias))
+    slack = (counts + 16) * 2.0**-51
+
+    def total(terms: NDArray[Any]) -> NDArray[Any]:
+        return np.bincount(rows, terms, len(bias))
+
+    def raised(values: NDArray[Any]) -> Floats:
+        result: Floats = values * (1 + slack) + (counts + 16) * _FLOAT64_TINY
+        return result
+
+    with np.errstate(all="ignore"):
+        sizes = np.maximum(np.abs(lo), np.abs(hi))[columns]
+        magnitude = raised(total(np.abs(weights) * sizes) + np.abs(bias))
+        share = (counts + 1) * (float(kind.eps) / 2)
+        gamma = np.where(share < 0.5, raised(share / (1 - share)), np.inf)
+        # Covers gradual underflow, and runtimes that flush subnormal operands or results to zero.
+        underflow = 2 * float(kind.tiny) * (2 * counts + 2 + total(np.abs(weights) + sizes))
+        rounding = raised(gamma * magnitude + underflow)
+        margin = raised(rounding + slack * magnitude)
+        ends = weights * lo[columns], weights * hi[columns]
+        return LayerBounds(
+            starts=np.concatenate([[0], np.cumsum(counts)]),
+            columns=columns,
+            weights=weights,
+            lo=total(np.minimum(*ends)) + bias - margin,
+            hi=total(np.maximum(*ends)) + bias + margin,
+            gamma=gamma,
+            noise=raised(rounding + total(np.abs(weights) * noise[columns])),
+            overflows=~(raised(magnitude + rounding) < float(kind.max)),
+        )

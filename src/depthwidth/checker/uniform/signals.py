@@ -1,0 +1,61 @@
+"""What the checker knows of a quantity that the network computes."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from depthwidth.affine import Form, combine
+from depthwidth.rigor import Rational, float_up, rational
+
+
+@dataclass(frozen=True, slots=True)
+class Error:
+    """Two upper bounds: in real arithmetic, and in the file's floating-point type."""
+
+    real: Rational = field(default_factory=Rational)
+    rounded: Rational = field(default_factory=Rational)
+
+    @staticmethod
+    def both(amount: Rational) -> "Error":
+        return Error(amount, amount)
+
+    def __add__(self, other: "Error") -> "Error":
+        return Error(self.real + other.real, self.rounded + other.rounded)
+
+    def __mul__(self, factor: Rational) -> "Error":
+        return Error(self.real * abs(factor), self.rounded * abs(factor))
+
+    def joined(self, other: "Error", rule: Callable[[Rational, Rational], Rational]) -> "Error":
+        return Error(rule(self.real, other.real), rule(self.rounded, other.rounded))
+
+    def shortened(self) -> "Error":
+        """Rounded up to floats, so that the rationals stay short. OverflowError past them."""
+        return Error(rational(float_up(self.real)), rational(float_up(self.rounded)))
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    """A form in the computed inputs and hinges, within `error` of the quantity it stands for.
+
+    `layer` is the last layer that the form, or the argument for its error, relies on.
+    """
+
+    form: Form
+    error: Error = field(default_factory=Error)
+    layer: int = 0
+
+    def itself(self) -> "Signal":
+        """The same form, standing for its own value."""
+        return Signal(self.form, Error(), self.layer)
+
+    def loosened(self, extra: Error) -> "Signal":
+        return Signal(self.form, (self.error + extra).shortened(), self.layer)
+
+
+def mix(parts: Iterable[tuple[Rational, Signal]], constant: Rational | int = 0) -> Signal:
+    """Stands for the same affine combination of the quantities that its parts stand for."""
+    used = [(weight, signal) for weight, signal in parts if weight]
+    return Signal(
+        combine(((weight, signal.form) for weight, signal in used), constant),
+        sum((signal.error * weight for weight, signal in used), Error()).shortened(),
+        max((signal.layer for _, signal in used), default=0),
+    )

@@ -1,0 +1,123 @@
+"""Compiles a formula into a network with a proven error."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from depthwidth.checker import check
+from depthwidth.compiler.advice import explain, refuse_overflow
+from depthwidth.compiler.request import Request
+from depthwidth.compiler.search import Compiler
+from depthwidth.errors import InputError
+from depthwidth.formula.graph import Indicator
+from depthwidth.network import Network
+from depthwidth.rigor import working_precision
+from depthwidth.target import Target, make_target
+
+__all__ = ["Builder", "build"]
+
+
+def build(
+    formula: Any,
+    box: Mapping[str, Any] | None = None,
+    eps: float | None = None,
+    *,
+    dist: Mapping[str, Any] | None = None,
+    const: Mapping[str, Any] | None = None,
+    max_depth: int | None = None,
+    max_width: int | None = None,
+    dtype: str = "float64",
+    method: str = "auto",
+    prefer: str = "size",
+    margin: float | None = None,
+    mse: float | None = None,
+    tune: bool = False,
+    sample: Any = None,
+    activation: str = "relu",
+    seed: int = 0,
+) -> Network:
+    """The network with the fewest neurons that we can prove to be within `eps` on the box.
+
+    `formula` is text or a SymPy expression, or a list of them for several outputs. `box` maps each
+    variable to its ends, in the order of the inputs. `method="bits"` multiplies as Theorem 5 does,
+    and `prefer="solver"` keeps interval bounds tight.
+
+    The indicator of a ball or an ellipsoid takes `margin`, `mse` or `tune` instead of `eps`, and may
+    take `dist`, `sample`, `seed` and another `activation`.
+
+    The result has passed `check`. Raises InputError, naming what would work, if there is none.
+    """
+    target = make_target(formula, box, dist, const)
+    dtype = getattr(dtype, "__name__", str(dtype))
+    for_indicators = margin is not None or mse is not None or tune or sample is not None
+    if not (for_indicators or _has_indicator(target)) or eps is not None:
+        if for_indicators or activation != "relu":
+            _refuse_indicator(target)
+            raise InputError(
+                "--margin, --mse, --tune, --sample and --activation are for indicators, such as "
+                '"norm2(x) <= 1". Use --eps alone for other formulas.'
+            )
+        if eps is None:
+            raise InputError(
+                "The accuracy is missing. Give the largest error allowed, as --eps 1e-6."
+            )
+        request = Request(eps, max_depth, max_width, dtype, method, prefer)
+        return Builder(target).build(request)
+    if (method, prefer) != ("auto", "size"):
+        raise InputError("--method and --prefer do not apply to an indicator. Leave them out.")
+    from depthwidth.compiler.indicator import build_indicator
+
+    network = build_indicator(
+        target,
+        margin=margin,
+        mse=mse,
+        tune=tune,
+        sample=sample,
+        activation=activation,
+        max_width=max_width,
+        max_depth=max_depth,
+        dtype=dtype,
+        seed=seed,
+    )
+    check(network)
+    return network
+
+
+class Builder:
+    """Builds one target to several requests, and analyses and fits it only once."""
+
+    def __init__(self, target: Target) -> None:
+        _refuse_indicator(target)
+        if target.box is None:
+            raise InputError(
+                "--eps is a bound at every point of a box. Give each variable a --box, not a --dist."
+            )
+        with working_precision():
+            self._compiler = Compiler(target)
+
+    def attempt(self, request: Request) -> Network | None:
+        refuse_overflow(self._compiler, request.dtype)
+        with working_precision():
+            found = self._compiler.smallest(request)
+        if found is None:
+            return None
+        network = found.certified(self._compiler.target, float(request.eps))
+        check(network)
+        return network
+
+    def build(self, request: Request) -> Network:
+        if network := self.attempt(request):
+            return network
+        with working_precision():
+            raise explain(self._compiler, request)
+
+
+def _has_indicator(target: Target) -> bool:
+    return any(isinstance(node, Indicator) for node in target.formula.nodes)
+
+
+def _refuse_indicator(target: Target) -> None:
+    if _has_indicator(target):
+        raise InputError(
+            "An indicator jumps, so no continuous network is within --eps of it everywhere. Use "
+            "--mse for a mean squared error, or --margin to be exact away from the boundary."
+        )

@@ -1,0 +1,97 @@
+"""Says why no network meets a request, and names a request that works."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from depthwidth.compiler.request import MAX_NEURONS, MAX_PARAMETERS, Request
+from depthwidth.compiler.search import Compiler
+from depthwidth.errors import InputError, UnreachableError
+from depthwidth.network import Network
+
+_LIMITS = f"the limits of {MAX_NEURONS:,} neurons and {MAX_PARAMETERS:,} stored weights"
+
+
+def refuse_overflow(compiler: Compiler, dtype: str) -> None:
+    formula, largest = compiler.target.formula, float(np.finfo(dtype).max)
+    for node in (*range(compiler.target.inputs), *formula.outputs):
+        if float(compiler.ranges[node].magnitude) >= largest / 4:
+            cure = (
+                "Use --dtype float64, or a smaller box"
+                if dtype == "float32"
+                else "Use a smaller box"
+            )
+            raise InputError(
+                f"`{formula.labels[node]}` may overflow {dtype} inside the box. {cure}."
+            )
+
+
+def explain(compiler: Compiler, request: Request) -> UnreachableError:
+    free = replace(request, max_depth=None, max_width=None)
+    unlimited = compiler.smallest(free) if free != request else None
+    if unlimited is None:
+        return UnreachableError(_accuracy(compiler, free))
+    flags = [
+        f"{flag} {limit}"
+        for flag, limit in (("--max-depth", request.max_depth), ("--max-width", request.max_width))
+        if limit is not None
+    ]
+    return UnreachableError(
+        f"No network that we can build reaches {request.eps:g} with {' and '.join(flags)}. "
+        f"It works with {_shapes(compiler, request, unlimited.network)}; or loosen --eps."
+    )
+
+
+def _shapes(compiler: Compiler, request: Request, unlimited: Network) -> str:
+    def first(requests: Iterable[Request]) -> Network:
+        found = next(filter(None, map(compiler.smallest, requests)), None)
+        return found.network if found else unlimited
+
+    if request.max_depth is None:
+        assert request.max_width is not None
+        widths = _growing(request.max_width + 1, unlimited.width)
+        return f"--max-width {first(replace(request, max_width=width) for width in widths).width}"
+    wide = replace(request, max_width=None)
+    depths = _growing(request.max_depth + (request.max_width is None), unlimited.depth)
+    networks = [first(replace(wide, max_depth=depth) for depth in depths)]
+    if request.max_width is None:
+        return f"--max-depth {networks[0].depth}"
+    if narrow := compiler.smallest(replace(request, max_depth=None)):
+        networks.append(narrow.network)
+    return ", or ".join(
+        f"--max-depth {max(network.depth, request.max_depth)} "
+        f"--max-width {max(network.width, request.max_width)}"
+        for network in networks
+    )
+
+
+def _growing(first: int, stop: int) -> Iterable[int]:
+    while first < stop:
+        yield first
+        first = max(first + 1, first * 5 // 4)
+
+
+def _accuracy(compiler: Compiler, request: Request) -> str:
+    """Climbs through 1, 2, 5, 10, … until a network is really built."""
+    lowest = max(request.eps, 8 * request.roundoff * compiler.size)
+    highest = min(max(lowest, compiler.size) * 100, 1e300)
+    for decade in range(math.floor(math.log10(lowest)), math.ceil(math.log10(highest))):
+        if compiler.smallest(replace(request, eps=float(f"1e{decade + 1}"))):
+            steps = (float(f"{digit}e{decade}") for digit in (2, 5, 10))
+            reached = next(
+                eps
+                for eps in steps
+                if eps > request.eps and compiler.smallest(replace(request, eps=eps))
+            )
+            wider = ", or --dtype float64" if request.dtype == "float32" else ""
+            return (
+                f"An error of {request.eps:g} cannot be proven for this formula and box in "
+                f"{request.dtype}: rounding, or {_LIMITS}, stop it at about {reached:g}. "
+                f"Use --eps {reached:g}{wider}."
+            )
+    return (
+        f"No network for this formula can be proven in {request.dtype}: its values overflow, or "
+        f"it is past {_LIMITS}. Use a smaller box, or build its parts separately."
+    )

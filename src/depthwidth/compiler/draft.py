@@ -1,0 +1,84 @@
+"""From a plan to a network with a proof."""
+
+import math
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context, Decimal
+from typing import Any
+
+from depthwidth.affine import Form
+from depthwidth.certificate import make_certificate
+from depthwidth.checker.uniform import derive
+from depthwidth.circuit.assemble import assemble
+from depthwidth.circuit.circuit import Circuit
+from depthwidth.circuit.schedule import Layout
+from depthwidth.compiler.plan import Plan, Planner
+from depthwidth.formula.ranges import Ranges
+from depthwidth.network import Network
+from depthwidth.rigor import float_down, float_up
+from depthwidth.target import Target
+
+_LIMIT_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Draft:
+    circuit: Circuit
+    steps: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Proven:
+    network: Network
+    proof: dict[str, Any]
+    bound: float
+    real_bound: float
+
+    def certified(self, target: Target, eps: float) -> Network:
+        bound = min(eps, _with_headroom(self.bound))
+        real_bound = min(bound, _with_headroom(self.real_bound))
+        certificate = make_certificate(
+            "uniform", target.to_json(), bound, self.proof, real_bound=real_bound
+        )
+        return replace(self.network, certificate=certificate)
+
+
+def _with_headroom(bound: float) -> float:
+    """Rounded up to three digits, so that it reads well and another build of Arb still proves it."""
+    return float(Context(prec=3, rounding=ROUND_CEILING).plus(Decimal(bound * (1 + 2.0**-20))))
+
+
+def emit(planner: Planner, plan: Plan, target: Target, ranges: Ranges) -> Draft:
+    sides = [ranges[index] for index in range(target.inputs)]
+    circuit = Circuit([(float_down(side.lo), float_up(side.hi)) for side in sides])
+    forms = {index: Form.of(index) for index in range(target.inputs)}
+    steps = []
+    for number, operation in enumerate(planner.operations):
+        design = plan.designs[number]
+        forms[operation.value], block = design.emit(
+            circuit, [forms[at] for at in operation.operands]
+        )
+        step = {**operation.step, "block": block} if block else operation.step
+        if step["rule"] == "curve":
+            # A curve that needs no approximation still differs from its block by rounding.
+            error = design.measure() if design.measure else design.error
+            step = {**step, "error": min(error + 2.0**-53 * design.rounding, 1e300)}
+        steps.append(step)
+    circuit.outputs = [forms[output] for output in target.formula.outputs]
+    return Draft(circuit, steps)
+
+
+def prove(draft: Draft, layout: Layout, target: Target, ranges: Ranges, dtype: str) -> Proven:
+    """The bounds are the checker's. Hinges that it finds to need more room are given it."""
+    formula = target.formula
+    raised: dict[int, float] = {}
+    for _ in range(_LIMIT_ROUNDS):
+        assembly = assemble(draft.circuit, layout, dtype, raised)
+        network = Network(assembly.layers, "relu", formula.input_names, formula.output_names)
+        proof = {"steps": draft.steps, "banks": assembly.banks, "limits": assembly.limits}
+        derivation = derive(network, target, proof, ranges)
+        if not all(map(math.isfinite, derivation.needed_limits.values())):
+            raise OverflowError
+        if not derivation.needed_limits:
+            break
+        raised.update({neuron: 2 * limit for neuron, limit in derivation.needed_limits.items()})
+    return Proven(network, proof, max(derivation.bounds), max(derivation.real_bounds))

@@ -1,0 +1,155 @@
+"""Cuts a formula into operations that the constructions can build."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from depthwidth.affine import Form, combine
+from depthwidth.circuit.circuit import Circuit
+from depthwidth.compiler.variables import Merging, Variables
+from depthwidth.constructions.curve import Curve
+from depthwidth.constructions.design import Block, Construction, Design, Style
+from depthwidth.constructions.kinks import ExactLine, Larger
+from depthwidth.constructions.smooth import Smooth
+from depthwidth.constructions.squares import Multiplication, Span
+from depthwidth.errors import InputError
+from depthwidth.formula.graph import Formula, Input, Linear, Maximum, Product
+from depthwidth.formula.ranges import Ranges
+from depthwidth.formula.univariate import Terms, piecewise_linear, restrict, terms_of
+from depthwidth.rigor import Interval, Rational, float_down, float_up, rational
+
+MAX_OPERATIONS = 20_000
+MAX_CURVES = 400
+
+
+@dataclass(frozen=True)
+class Operation:
+    """Computes `value` from `operands`. A value is a node, or past the nodes, part of a sum."""
+
+    value: int
+    operands: tuple[int, ...]
+    construction: Construction
+    step: dict[str, Any]
+    """What the checker is told about it."""
+    approximate: bool = False
+
+
+class _Sum:
+    def __init__(self, weights: Sequence[Rational], constant: Rational, error: float = 0.0) -> None:
+        def emit(circuit: Circuit, operands: Sequence[Form]) -> tuple[Form, Block]:
+            return combine(zip(weights, operands, strict=True), constant), {}
+
+        gains = tuple(abs(float(weight)) for weight in weights)
+        self._design = Design(None, 0, 0, error, gains, 0.0, emit)
+
+    def design(self, price: float, style: Style) -> Design:
+        return self._design
+
+
+class Cutter:
+    """Equal curves share one construction, and with it their fits, across all ways of cutting."""
+
+    def __init__(self, formula: Formula, ranges: Ranges) -> None:
+        self._formula, self._ranges = formula, ranges
+        self._curves: dict[tuple[Formula, Interval], Construction] = {}
+        self._products: dict[tuple[Span, Span], Multiplication] = {}
+        self._smooth_curves = 0
+
+    def cuts(self) -> Iterator[list[Operation]]:
+        """Each different way to cut the formula, with operands before their users."""
+        seen: list[list[dict[str, Any]]] = []
+        for merging in ("whole", "chains", "none"):
+            try:
+                operations = self._cut(merging)
+            except InputError:
+                if not seen:
+                    raise
+                return
+            if (steps := [operation.step for operation in operations]) not in seen:
+                seen.append(steps)
+                yield operations
+
+    def _cut(self, merging: Merging) -> list[Operation]:
+        variables = Variables(self._formula, merging)
+        groups: dict[tuple[tuple[int, Fraction], ...], tuple[Operation, Fraction]] = {}
+        needed = set(self._formula.outputs)
+        found: dict[int, Operation] = {}
+        for position in reversed(range(len(self._formula.nodes))):
+            if position in needed and not isinstance(self._formula.nodes[position], Input):
+                for operation in self._operations(position, variables, groups):
+                    found[operation.value] = operation
+                    needed.update(operation.operands)
+                if len(found) > MAX_OPERATIONS:
+                    raise InputError(
+                        f"The formula has more than {MAX_OPERATIONS:,} operations, which is the "
+                        "limit for building. Build its parts separately, or use fewer inputs."
+                    )
+        # Part of a sum takes its place after the last of its terms.
+        order = sorted(
+            found.values(), key=lambda one: (max(one.step.get("terms", [one.value])), one.value)
+        )
+        numbers = {operation.value: number for number, operation in enumerate(order)}
+        for operation in order:
+            if "groups" in operation.step:
+                operation.step["groups"] = [numbers[value] for value in operation.step["groups"]]
+        return order
+
+    def _operations(
+        self,
+        position: int,
+        variables: Variables,
+        groups: dict[tuple[tuple[int, Fraction], ...], tuple[Operation, Fraction]],
+    ) -> Iterator[Operation]:
+        node, step = self._formula.nodes[position], {"node": position}
+        interval = self._ranges[position]
+        if position in variables.constant or not interval.radius:
+            constant = _Sum((), interval.middle, float_up(interval.radius))
+            yield Operation(position, (), constant, {"rule": "constant", **step})
+        elif isinstance(node, Linear):
+            terms, parts = terms_of(node), []
+            for variable, group in variables.groups(node).items():
+                if len(group) > 1:
+                    first = next(iter(group.values()))
+                    key = tuple((term, terms.pop(term) / first) for term in group)
+                    if key not in groups:
+                        value = len(self._formula.nodes) + len(groups)
+                        groups[key] = (
+                            self._curve(value, group, variable, {**step, "terms": [*group]}),
+                            first,
+                        )
+                        yield groups[key][0]
+                    parts.append(groups[key][0].value)
+                    terms[parts[-1]] = first / groups[key][1]
+            total = _Sum([*map(rational, terms.values())], rational(node.constant))
+            yield Operation(position, (*terms,), total, {"rule": "sum", **step, "groups": parts})
+        elif position in variables.argument:
+            yield self._curve(position, {position: Fraction(1)}, variables.argument[position], step)
+        else:
+            assert isinstance(node, Product | Maximum)
+            pair, spans = (node.left, node.right), (self._span(node.left), self._span(node.right))
+            if isinstance(node, Maximum):
+                yield Operation(position, pair, Larger(*spans), {"rule": "maximum", **step})
+            else:
+                product = self._products.setdefault(spans, Multiplication(*spans))
+                yield Operation(
+                    position, pair, product, {"rule": "product", **step}, not product.is_scaling
+                )
+
+    def _span(self, node: int) -> Span:
+        return float_down(self._ranges[node].lo), float_up(self._ranges[node].hi)
+
+    def _curve(self, value: int, terms: Terms, argument: int, step: dict[str, Any]) -> Operation:
+        key = restrict(self._formula, terms, argument), self._ranges[argument]
+        if key not in self._curves:
+            graph = piecewise_linear(*key)
+            self._smooth_curves += graph is None
+            if self._smooth_curves > MAX_CURVES:
+                raise InputError(
+                    f"The formula has more than {MAX_CURVES} different smooth functions, which is "
+                    "the limit for building. Build its parts separately."
+                )
+            self._curves[key] = ExactLine(graph) if graph else Smooth(Curve(*key))
+        construction = self._curves[key]
+        step = {"rule": "curve", **step, "argument": argument}
+        return Operation(value, (argument,), construction, step, isinstance(construction, Smooth))

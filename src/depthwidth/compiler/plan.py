@@ -1,0 +1,179 @@
+"""Shares out the error budget by putting a price on error.
+
+Each operation buys hinges while they remove enough error at its own price: the outputs' price,
+times how much they move with that operation. The price rises until the budget is met.
+"""
+
+import math
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+
+from depthwidth.compiler.operations import Operation
+from depthwidth.constructions.design import Design, Style
+
+# Prices are 2^p over the size of the outputs, for p on a grid that no budget affects. A larger
+# budget can therefore never end at a higher price.
+_EXPONENTS = range(-8, 72, 4)
+_BISECTIONS = 16
+_PRICES = 1e-290, 1e290
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A design for each operation, by its number. The figures are estimates."""
+
+    designs: dict[int, Design]
+    error: float
+    rounding: float
+    """In units of the type's roundoff."""
+
+    @property
+    def hinges(self) -> int:
+        return sum(design.hinges for design in self.designs.values())
+
+
+class Planner:
+    """For one way of cutting the formula."""
+
+    def __init__(
+        self, operations: Sequence[Operation], outputs: Sequence[int], size: float
+    ) -> None:
+        self.operations, self._size = operations, size
+        numbers = {operation.value: number for number, operation in enumerate(operations)}
+        self._outputs = {numbers[output] for output in outputs if output in numbers}
+        self._sources = [
+            [
+                (at, numbers[operand])
+                for at, operand in enumerate(one.operands)
+                if operand in numbers
+            ]
+            for one in operations
+        ]
+        self._parts = self._independent_parts()
+        self._ahead = self._paths_ahead()
+        self.least_layers = max((sum(path) for path in self._ahead), default=0)
+        self.longest_chain = max((path[0] for path in self._ahead), default=0)
+        """The most approximate operations that feed one another."""
+
+    def _independent_parts(self) -> list[list[int]]:
+        """Outputs that share no work get a price each."""
+        leaders = list(range(len(self.operations)))
+
+        def leader(number: int) -> int:
+            while leaders[number] != number:
+                leaders[number] = leaders[leaders[number]]
+                number = leaders[number]
+            return number
+
+        for number, sources in enumerate(self._sources):
+            for _, source in sources:
+                leaders[leader(source)] = leader(number)
+        parts: dict[int, list[int]] = {}
+        for number in range(len(leaders)):
+            parts.setdefault(leader(number), []).append(number)
+        return list(parts.values())
+
+    def _paths_ahead(self) -> list[tuple[int, int]]:
+        """From each operation on, itself included: approximate operations, and exact layers."""
+        ahead = [(0, 0)] * len(self.operations)
+        for number in reversed(range(len(ahead))):
+            operation, (flexible, fixed) = self.operations[number], ahead[number]
+            own = (
+                (flexible + 1, fixed)
+                if operation.approximate
+                else (flexible, fixed + self._exact_levels(number))
+            )
+            ahead[number] = own
+            for _, source in self._sources[number]:
+                ahead[source] = max(ahead[source], own, key=lambda path: (sum(path), path))
+        return ahead
+
+    def _exact_levels(self, number: int) -> int:
+        return self.operations[number].construction.design(1.0, Style(1)).levels
+
+    def styles(self, style: Style, layers: int, early: bool) -> tuple[Style, ...]:
+        """Divides the layers evenly along each path, with any left over going early or late."""
+        finished: list[int] = []
+        styles = []
+        for number, (flexible, fixed) in enumerate(self._ahead):
+            start = max((finished[source] for _, source in self._sources[number]), default=0)
+            if self.operations[number].approximate:
+                share = (layers - start - fixed) / flexible
+                levels = max(1, min(style.levels, math.ceil(share) if early else math.floor(share)))
+            else:
+                levels = self._exact_levels(number)
+            finished.append(start + levels)
+            styles.append(style.with_levels(levels))
+        return tuple(styles)
+
+    def cheapest(
+        self, styles: Sequence[Style], budget: float
+    ) -> Generator[Plan, None, Plan | None]:
+        """The plan at the lowest price that meets the budget. Yields smaller plans on the way."""
+        found = Plan({}, 0.0, 0.0)
+        for part in self._parts:
+            adjustable = any(self.operations[number].approximate for number in part)
+            low, below = -math.inf, None
+            for high in map(float, _EXPONENTS):
+                plan = self._at(part, styles, high)
+                if plan.error <= budget:
+                    break
+                if not adjustable:
+                    return None
+                low, below = high, plan
+                yield plan
+            else:
+                return None
+            for _ in range(_BISECTIONS):
+                if below is None or plan.hinges - below.hinges <= 1:
+                    break
+                middle = (low + high) / 2
+                trial = self._at(part, styles, middle)
+                if trial.error <= budget:
+                    high, plan = middle, trial
+                else:
+                    low, below = middle, trial
+            found.designs.update(plan.designs)
+            found = Plan(
+                found.designs, max(found.error, plan.error), max(found.rounding, plan.rounding)
+            )
+        return found
+
+    def _at(self, part: Sequence[int], styles: Sequence[Style], exponent: float) -> Plan:
+        price = 2.0**exponent / self._size
+        prices = {number: price * (number in self._outputs) for number in part}
+        designs: dict[int, Design] = {}
+        known: dict[tuple[object, float, int], Design] = {}
+        for number in reversed(part):
+            construction, style = self.operations[number].construction, styles[number]
+            own = min(max(prices[number], _PRICES[0]), _PRICES[1])
+            if (key := (construction, own, style.levels)) not in known:
+                known[key] = construction.design(own, style)
+            design = designs[number] = known[key]
+            for at, source in self._sources[number]:
+                prices[source] += own * design.gains[at]
+        return self._totalled(part, designs)
+
+    def measured(self, plan: Plan) -> Plan:
+        """The same plan, with its errors taken from real fits instead of their trend."""
+        designs = {
+            number: replace(design, error=design.measure()) if design.measure else design
+            for number, design in plan.designs.items()
+        }
+        return self._totalled(range(len(self.operations)), designs)
+
+    def _totalled(self, part: Sequence[int], designs: dict[int, Design]) -> Plan:
+        errors: dict[int, float] = {}
+        roundings: dict[int, float] = {}
+        for number in part:
+            design = designs[number]
+            error = rounding = 0.0
+            larger = self.operations[number].step["rule"] == "maximum"
+            for at, source in self._sources[number]:
+                inherited = design.gains[at] * errors[source]
+                error = max(error, inherited) if larger else error + inherited
+                rounding += design.gains[at] * roundings[source]
+            errors[number], roundings[number] = error + design.error, rounding + design.rounding
+        ends = [number for number in part if number in self._outputs]
+        worst = max((errors[number] for number in ends), default=0.0)
+        return Plan(designs, worst, max((roundings[number] for number in ends), default=0.0))

@@ -1,0 +1,94 @@
+"""Finds, for each node, the one variable that it is a function of, if there is one."""
+
+from collections import defaultdict
+from fractions import Fraction
+from typing import Literal
+
+from depthwidth.formula.graph import Call, Formula, Input, Linear, Maximum, Node, Product, operands
+from depthwidth.formula.univariate import Terms, split_off, terms_of
+
+Merging = Literal["whole", "chains", "none"]
+"""How much of a one-variable expression becomes one curve: all of it; nested smooth functions and
+their sums; or one function at a time."""
+
+
+class Variables:
+    """A variable is an input, or a node where several meet. Sums that differ by a factor and a
+    constant are the same variable."""
+
+    def __init__(self, formula: Formula, merging: Merging) -> None:
+        self._formula, self._merging = formula, merging
+        self.constant: set[int] = set()
+        self.argument: dict[int, int] = {}
+        """For a node that can be built as one curve: the variable that it is a function of."""
+        self.affine: set[int] = set()
+        """Nodes that their users see as a variable, or as an affine function of one."""
+        self.seen_as: dict[int, int] = {}
+        """The variable that a node's users see in it."""
+        self._directions: dict[tuple[tuple[int, Fraction], ...], int] = {}
+        for position, node in enumerate(formula.nodes):
+            self._classify(position, node)
+
+    def _classify(self, position: int, node: Node) -> None:
+        used = terms_of(node) if isinstance(node, Linear) else operands(node)
+        varying = [operand for operand in used if operand not in self.constant]
+        if not varying and not isinstance(node, Input):
+            self.constant.add(position)
+            return
+        variables = {self.seen_as[operand] for operand in varying}
+        straight = all(operand in self.affine for operand in varying)
+        if isinstance(node, Linear):
+            variable = variables.pop() if len(variables) == 1 else self._shared(node, variables)
+            if variable is not None and (straight or self._merging != "none"):
+                self.seen_as[position] = variable
+                if straight and all(self.seen_as[operand] == variable for operand in varying):
+                    self.affine.add(position)
+            else:
+                self._start(position, self._direction(position, terms_of(node)))
+        elif len(variables) != 1:
+            self._start(position, position)
+        elif isinstance(node, Product) and len(varying) == 1:
+            self.seen_as[position] = variables.pop()
+            if straight:
+                self.affine.add(position)
+        elif straight or self._merges(node):
+            self.argument[position] = self.seen_as[position] = variables.pop()
+            if self._merging == "none":
+                self._start(position, position)
+        else:
+            if len(used) == 1:
+                self.argument[position] = varying[0]
+            self._start(position, position)
+
+    def _start(self, position: int, variable: int) -> None:
+        self.seen_as[position] = variable
+        self.affine.add(position)
+
+    def _merges(self, node: Node) -> bool:
+        kinked = isinstance(node, Call) and node.function in ("abs", "relu")
+        smooth = not (kinked or isinstance(node, Product | Maximum))
+        return self._merging == "whole" or (self._merging == "chains" and smooth)
+
+    def _direction(self, position: int, terms: Terms) -> int:
+        first = next(iter(terms.values()))
+        key = tuple((node, weight / first) for node, weight in terms.items())
+        return self._directions.setdefault(key, position)
+
+    def _shared(self, node: Linear, variables: set[int]) -> int | None:
+        """The variable s, for a sum such as s + sin(s) in which s itself has been spelled out."""
+        for variable in sorted(variables) if self._merging != "none" else ():
+            if isinstance(direction := self._formula.nodes[variable], Linear):
+                terms = terms_of(node)
+                if split_off(terms, terms_of(direction)) and all(
+                    term in self.constant or self.seen_as[term] == variable for term in terms
+                ):
+                    return variable
+        return None
+
+    def groups(self, node: Linear) -> dict[int, Terms]:
+        """The curved terms of a sum, by their variable."""
+        found: defaultdict[int, Terms] = defaultdict(dict)
+        for term, weight in terms_of(node).items():
+            if term not in self.constant and term not in self.affine:
+                found[self.seen_as[term]][term] = weight
+        return found

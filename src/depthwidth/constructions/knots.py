@@ -1,0 +1,181 @@
+"""Fits a curve with linear or quadratic pieces, moving the knots until the pieces err alike."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from depthwidth.circuit.circuit import Floats
+from depthwidth.constructions.bank import Broken, term_sizes, zigzag
+from depthwidth.constructions.curve import Curve
+
+_MOST_ROUNDS = 60
+_PATIENCE = 6
+_EVEN_ENOUGH = 1.001
+# The extremes of a parabola and of a cubic are among these, and the ends are closely watched.
+_STATIONS = np.array([0, 0.03, 0.1, 0.2113, 0.3, 0.4, 0.5, 0.6, 0.7, 0.7887, 0.9, 0.97, 1])
+_FINE_STATIONS = np.unique(
+    np.concatenate([_STATIONS, np.linspace(0, 1, 65) ** 2, np.linspace(0, 1, 65)])
+)
+_LARGEST_FITTED = 1024
+
+
+@dataclass(frozen=True)
+class Fit:
+    """On each piece, the chord through `values` plus curvature·(t − left)·(t − right)."""
+
+    edges: Floats
+    values: Floats
+    curvatures: Floats
+    errors: Floats
+
+    @property
+    def error(self) -> float:
+        return float(self.errors.max())
+
+    @cached_property
+    def zigzags(self) -> tuple[Broken, Broken]:
+        """Lines whose squares have the positive curvatures, and the negative ones."""
+        convex, concave = (np.sqrt(np.maximum(sign * self.curvatures, 0)) for sign in (1, -1))
+        return zigzag(self.edges, convex), zigzag(self.edges, concave)
+
+    @cached_property
+    def figures(self) -> Floats:
+        """Error, the widths of both zigzags, steepness, and rounding in units of the roundoff."""
+        slopes = Broken.through(self.edges, self.values).slopes
+        count, far = len(slopes) + 2, float(np.abs(self.edges).max())
+
+        def rounding_of(slopes: Floats) -> float:
+            terms = float(term_sizes(self.edges, slopes).min())
+            return count * terms + 4 * far * float(np.abs(np.diff(slopes)).sum())
+
+        widths = [float(np.ptp(line.values)) for line in self.zigzags]
+        steepness = float(np.abs(slopes).max())
+        rounding = rounding_of(slopes) + count * float(np.abs(self.values).min())
+        for width, line in zip(widths, self.zigzags, strict=True):
+            steepness += width * float(np.abs(line.slopes).max())
+            rounding += width * rounding_of(line.slopes)
+        return np.array([self.error, *widths, steepness, rounding])
+
+
+class Fitter:
+    """Fits of one degree, each started from a smaller one on a fixed ladder of sizes."""
+
+    def __init__(self, curve: Curve, degree: int) -> None:
+        self._curve, self._degree = curve, degree
+        self._fits: dict[int, Fit] = {}
+        self._ladder = [1]
+        self._logs: list[Floats] = []
+
+    def fit(self, pieces: int) -> Fit:
+        if pieces not in self._fits:
+            self._extend(pieces - 1)
+            smaller = [size for size in self._ladder if size < pieces]
+            start = self._respread(self.fit(smaller[-1]), pieces) if smaller else self._ends()
+            self._fits[pieces] = self._balanced(start)
+        return self._fits[pieces]
+
+    def estimates(self, pieces: Floats) -> Floats:
+        """A row for each of `Fit.figures`: read off the ladder, and past it by the power law."""
+        self._extend(int(pieces.max()))
+        while len(self._logs) < len(self._ladder):
+            logs = np.log(np.maximum(self.fit(self._ladder[len(self._logs)]).figures, 1e-300))
+            if self._logs:
+                logs[0] = min(logs[0], self._logs[-1][0])
+            self._logs.append(logs)
+        sizes, wanted = np.log(self._ladder), np.log(pieces)
+        beyond = np.maximum(wanted - sizes[-1], 0)
+        rates = -self._degree - 1, -1, -1, 0, 1
+        rows = zip(np.array(self._logs).T, rates, strict=True)
+        return np.exp([np.interp(wanted, sizes, row) + rate * beyond for row, rate in rows])
+
+    def _extend(self, pieces: int) -> None:
+        while (last := self._ladder[-1]) < min(pieces, _LARGEST_FITTED):
+            following = last + 1 if last < 8 else math.ceil(last * (1.4 if last < 100 else 2))
+            self._ladder.append(min(following, _LARGEST_FITTED))
+
+    def _ends(self) -> Floats:
+        return np.array([self._curve.lo, self._curve.hi])
+
+    def _balanced(self, edges: Floats) -> Fit:
+        best = fit = self._fit_on(edges, _STATIONS)
+        stale = 0
+        for _ in range(_MOST_ROUNDS):
+            if fit.error <= max(_EVEN_ENOUGH * float(np.median(fit.errors)), self._curve.noise):
+                if fit.error <= max(1.01 * float(fit.errors.mean()), self._curve.noise):
+                    break
+            moved = self._respread(fit, len(edges) - 1)
+            # Half steps settle what whole steps keep overshooting, such as an inflection.
+            fit = self._fit_on((moved + fit.edges) / 2 if stale else moved, _STATIONS)
+            stale = 0 if fit.error < best.error / 1.0005 else stale + 1
+            best = fit if fit.error < best.error else best
+            if stale == _PATIENCE:
+                break
+        if len(edges) > 4 * _LARGEST_FITTED:
+            return best
+        return self._fit_on(best.edges, _FINE_STATIONS)
+
+    def _respread(self, fit: Fit, pieces: int) -> Floats:
+        """Edges that share out the error evenly. Kinks are edges, if there are enough pieces."""
+        need = fit.errors ** (1 / (self._degree + 1))
+        total = np.concatenate([[0], np.cumsum(need + 1e-3 * need.mean() + 1e-100)])
+        kinks = self._curve.kinks if len(self._curve.kinks) < pieces else []
+        fixed = np.concatenate([[self._curve.lo], kinks, [self._curve.hi]])
+        marks = np.interp(fixed, fit.edges, total)
+        counts = _apportion(np.diff(marks), pieces)
+        starts = np.concatenate([[0], np.cumsum(counts)])
+        edges = np.interp(np.interp(np.arange(pieces + 1), starts, marks), total, fit.edges)
+        edges[starts] = fixed
+        return np.maximum.accumulate(edges)
+
+    def _fit_on(self, edges: Floats, stations: Floats) -> Fit:
+        curve, widths = self._curve, np.diff(edges)
+        spans = np.where(widths > 0, widths, np.inf)
+        samples = curve(edges[:-1, None] + widths[:, None] * stations)
+        values = curve(edges)
+        gaps = samples - (values[:-1, None] + np.diff(values)[:, None] * stations)
+        if self._degree == 1:
+            sags = np.zeros(len(widths))
+            middles = (gaps.max(axis=1) + gaps.min(axis=1)) / 2
+            shifts = np.concatenate(
+                [middles[:1], _between(middles[:-1], middles[1:]), middles[-1:]]
+            )
+            gaps = gaps - (shifts[:-1, None] + np.diff(shifts)[:, None] * stations)
+            values = values + shifts
+        else:
+            arch = stations * (stations - 1)
+            sags = _sags(gaps, stations)
+            sags[np.abs(sags) <= 8 * curve.noise] = 0
+            gaps = gaps - sags[:, None] * arch
+        errors = np.abs(gaps).max(axis=1)
+        # The stations can step over a narrow feature. The probes do not.
+        piece = np.clip(np.searchsorted(edges, curve.probes, side="right") - 1, 0, len(widths) - 1)
+        share = (curve.probes - edges[piece]) / spans[piece]
+        fitted = values[piece] + share * (np.diff(values)[piece] + sags[piece] * (share - 1))
+        np.maximum.at(errors, piece, np.abs(curve.heights - fitted))
+        return Fit(edges, values, sags / spans**2, errors)
+
+
+def _sags(gaps: Floats, stations: Floats) -> Floats:
+    """The multiple of s(s − 1) that leaves opposite errors at the two extremes of a cubic."""
+    chosen = np.isin(stations, (0.2113, 0.7887))
+    sags: Floats = gaps[:, chosen].mean(axis=1) / (0.2113 * -0.7887)
+    return sags
+
+
+def _between(left: Floats, right: Floats) -> Floats:
+    """A knot's shift, from the best shifts of its two pieces: mostly that of the worse piece."""
+    weights = left**2, right**2
+    shifts: Floats = (left * weights[0] + right * weights[1]) / (weights[0] + weights[1] + 1e-300)
+    return shifts
+
+
+def _apportion(needs: Floats, pieces: int) -> Floats:
+    """At least one piece for each stretch, so that the largest need for a piece is least."""
+    if len(needs) == 1:
+        return np.array([pieces])
+    counts = np.maximum(1, np.ceil(needs / needs.sum() * (pieces - len(needs)))).astype(int)
+    for _ in range(pieces - counts.sum()):
+        counts[(needs / counts).argmax()] += 1
+    return counts
