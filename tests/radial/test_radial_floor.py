@@ -132,8 +132,17 @@ def test_a_zero_floor_says_why(text, law, reason):
         ("norm1(x) <= 1", 5, {"hidden": (10,)}, "--radius"),
         ("x[0] * norm2(x)", 5, {"hidden": (10,)}, "one L2 norm"),
         ("1/norm2(x)", 5, {"hidden": (10,)}, "undefined"),
+        ("sqrt(1 - norm2(x))", 5, {"hidden": (10,)}, "undefined at some norms"),
     ],
 )
 def test_what_has_no_floor_is_told_so(text, dimension, request_, cause):
     with pytest.raises(InputError, match=cause):
         floor_of(text, dimension, **request_)
+
+
+def test_the_command_reaches_both_floors(cli):
+    ball = cli("floor", "norm2(x) <= 1", "--dist", f"x[100]={UNIFORM}", "--hidden", 800, "--json")
+    assert ball.json["rmse_floor"] >= 0.075
+    hinge = ("floor", "relu(norm1(x) - 1)", "--box", "x[9]=-1:1")
+    shell = cli(*hinge, "--radius", "0.95", "--shell", "0.1", "--json")
+    assert shell.json["delta"] == pytest.approx(4.66157e-5, rel=1e-5)

@@ -63,7 +63,7 @@ class ShellFloor:
         }
 
     def __str__(self) -> str:
-        where = f"on L1 norms from r = {self.radius:g} to (1+ε)r, with ε = {self.shell:g}"
+        where = f"on L1 norms from r = {self.radius:.15g} to (1+ε)r, with ε = {self.shell:.15g}"
         if not self.delta:
             return (
                 f"Proven: a line is within MSE {rounded_up(self.delta_upper)} of the function "

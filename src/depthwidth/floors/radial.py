@@ -4,13 +4,16 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from depthwidth.distributions.radial_laws import LevelLaw, level_law
 from depthwidth.errors import InputError
 from depthwidth.figures import rounded_down
 from depthwidth.floors.radial_bound import Expansion, expand_profile
 from depthwidth.floors.radial_search import choose_weight
+from depthwidth.formula.evaluate import evaluate
 from depthwidth.formula.radial import RadialForm, radial_form
-from depthwidth.rigor import Ball, float_down, lower, rational, working_precision
+from depthwidth.rigor import Ball, Rational, float_down, lower, rational, working_precision
 from depthwidth.target import Target
 
 MAX_WIDTH = 10**300
@@ -72,7 +75,7 @@ class RadialFloor:
         else:
             claim = (
                 f"Proven: a depth-2 network needs a width of at least {_count(self.width + 1)} "
-                f"for MSE {self.eps:g}"
+                f"for MSE {self.eps}"
             )
         lines = [claim, f"{setting}, whatever its weights and activation.", self.note]
         return "\n".join(filter(None, lines))
@@ -108,9 +111,9 @@ def radial_floor(
         width, expansion = max(
             (first, expansion), (_widest_excluded(second, eps), second), key=lambda pair: pair[0]
         )
-        while width and not expansion.floor(width) > rational(eps):
-            width -= 1 + width // 16
-    floor = expansion.floor(max(width, 1))
+        width, floor = _proven_width(expansion, width, eps)
+    else:
+        floor = expansion.floor(width)
     weight = expansion.weight
     proof = {
         "level": float_down(weight.top),
@@ -121,6 +124,16 @@ def radial_floor(
     note = None if floor > 0 else _NOTHING + (_FIRST_ZERO if len(minorants) > 1 else "")
     rmse = float_down(lower(Ball(floor).sqrt()))
     return RadialFloor(width, float_down(floor), rmse, *setting, eps, proof, note)
+
+
+def _proven_width(expansion: Expansion, width: int, eps: float) -> tuple[int, Rational]:
+    """The guessed width or a smaller one whose floor is proven to exceed `eps`, and that floor."""
+    for margin in (1e-5, 1e-3, 1e-1, math.inf):
+        # A whole step above `eps` also exceeds the decimal that the user wrote.
+        if width and float_down(floor := expansion.floor(width)) > eps:
+            return width, floor
+        width = _widest_excluded(expansion, eps * (1 + margin)) if width else 0
+    return 0, expansion.floor(1)
 
 
 def _widest_excluded(expansion: Expansion, eps: float) -> int:
@@ -180,6 +193,12 @@ def _radial_problem(target: Target) -> tuple[RadialForm, LevelLaw]:
     law = level_law(target.distribution, form.norm)
     if not 1 / _LARGEST_SCALE < law.scale < _LARGEST_SCALE:
         raise InputError("The norm's scale is past the limits 1e-40 and 1e40. Rescale the formula.")
+    levels = law.sample(np.random.default_rng(0), 4000)
+    if np.isnan(evaluate(form.profile, levels[:, None])).any():
+        raise InputError(
+            f"The formula is undefined at some norms that {target.distribution} gives. "
+            "Narrow the distribution, or guard the formula with relu or max."
+        )
     return form, law
 
 

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 # Each name's module has `section(settings)`. "all" runs them in this order, which is the paper's.
 RECIPES = {
+    "ball": "ball",
     "figure1": "figure1",
+    "l1-radial": "l1_radial",
     "l1": "l1",
 }
 
