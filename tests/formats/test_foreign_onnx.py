@@ -6,10 +6,10 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+from onnx_graphs import graph_model, node, run_onnx
 
 from depthwidth.errors import InputError
 from depthwidth.formats import from_onnx_bytes, load
-from onnx_graphs import graph_model, node, run_onnx
 
 HEAD = [node("Relu", "h", "r"), node("MatMul", "r V", "y")]
 DENSE = [node("MatMul", "x W", "m"), node("Add", "m b", "h"), *HEAD]

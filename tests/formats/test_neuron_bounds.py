@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from onnx_graphs import claimed_network, random_network
 
 from depthwidth.errors import InputError
 from depthwidth.network import Layer, Network
 from depthwidth.solvers import export_bounds, neuron_bounds, weight_range
-from onnx_graphs import claimed_network, random_network
 
 
 def sums(network, point, number, order=1):
@@ -73,8 +73,7 @@ def test_smooth_activations_are_bounded(activation):
 
 def test_a_box_with_the_networks_names_may_come_in_any_order():
     bounds = neuron_bounds(claimed_network(), {"y": (2, 3), "x": "0:1/3"})
-    assert bounds.box[1] == (2, 3)
-    assert Fraction(bounds.box[0][1]) >= Fraction(1, 3)
+    assert bounds.box == ((0, 1 / 3), (2, 3))
 
 
 def test_export_uses_the_certificates_box(tmp_path):

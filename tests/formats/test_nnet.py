@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from onnx_graphs import claimed_network, random_network, same_weights
 
 from depthwidth.errors import InputError
 from depthwidth.formats import load, save
 from depthwidth.formats.reading import read
-from onnx_graphs import claimed_network, random_network, same_weights
 
 SAMPLE = """\
 // Two inputs, three hidden neurons

@@ -7,12 +7,12 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+from onnx_graphs import claimed_network, random_network, run_onnx, same_weights
 
 from depthwidth.certificate import METADATA_KEY
 from depthwidth.errors import CheckFailed, InputError
 from depthwidth.formats import from_onnx_bytes, limits, load, load_certified, save, to_onnx_bytes
 from depthwidth.network import Layer, Network
-from onnx_graphs import claimed_network, random_network, run_onnx, same_weights
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from onnx_graphs import random_network, same_weights
 from skl2onnx import to_onnx
 from sklearn import preprocessing
 from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -13,7 +14,6 @@ from sklearn.pipeline import make_pipeline
 from torch import nn
 
 from depthwidth import InputError, load
-from onnx_graphs import random_network, same_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

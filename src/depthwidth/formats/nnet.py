@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from depthwidth.errors import InputError
 from depthwidth.formats.folding import Chain, naming
@@ -43,9 +44,9 @@ def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> NNe
     lines.numbers("the unused flag", 1)
     lows = lines.numbers("the least inputs", inputs, finite=False)
     highs = lines.numbers("the greatest inputs", inputs, finite=False)
-    if not ((lows <= highs) & (lows < _UNBOUNDED) & (highs > -_UNBOUNDED)).all():
+    if not ((lows <= highs) & (lows < np.inf) & (highs > -np.inf)).all():
         raise lines.error("gives an input an empty range")
-    lows[lows <= -0.99 * _UNBOUNDED], highs[highs >= 0.99 * _UNBOUNDED] = -np.inf, np.inf
+    lows[_means_unbounded(-lows)], highs[_means_unbounded(highs)] = -np.inf, np.inf
     means = _scaling(lines, "the means", inputs, outputs, 0.0)
     spans = _scaling(lines, "the ranges", inputs, outputs, 1.0)
     if not spans[:-1].all():
@@ -73,6 +74,11 @@ def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> NNe
     network = replace(chain.network(np.float64), input_names=input_names, output_names=output_names)
     box = tuple(zip(lows.tolist(), highs.tolist(), strict=True))
     return NNet(network, box if np.isfinite(box).any() else None, chain.folded)
+
+
+def _means_unbounded(highs: FloatArray) -> NDArray[np.bool_]:
+    """Whether each is the largest float32 or float64, to the few digits that writers keep."""
+    return (np.abs(highs / _UNBOUNDED - 1) < 0.01) | (highs >= 1e308)
 
 
 def _scaling(lines: "_Lines", what: str, inputs: int, outputs: int, neutral: float) -> FloatArray:

@@ -64,7 +64,7 @@ def describe(node: onnx.NodeProto, index: int) -> str:
 
 def type_name(element: int) -> str:
     known = element in TensorProto.DataType.values()
-    return TensorProto.DataType.Name(element).lower() if known else f"number {element}"  # type: ignore[arg-type]
+    return TensorProto.DataType.Name(element).lower() if known else f"number {element}"
 
 
 def read_tensor(tensor: TensorProto, folder: Path | None = None) -> NDArray[Any]:

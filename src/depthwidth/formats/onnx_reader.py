@@ -134,7 +134,7 @@ def _input_layouts(
         yield shape, shape[0], True
     if not declared or declared[-1] < 1:
         products = (node for node in graph.node if node.op_type in ("Gemm", "MatMul"))
-        factors = next((node.input[:2] for node in products), [])
+        factors: list[str] = next((node.input[:2] for node in products), [])
         for tensor in graph.initializer:
             if tensor.name in factors:
                 sizes = (size for size in tensor.dims[-2:] if size > 1)

@@ -58,7 +58,7 @@ class Signal:
         rows = table.reshape(-1, self.chain.size)
         if not np.array_equal(rows, np.broadcast_to(rows[0], rows.shape), equal_nan=True):
             raise Refusal("treats the points of a batch differently. Use one constant for all.")
-        return rows[0].copy()
+        return np.array(rows[0])
 
     def contract(self, axis: int, matrix: Array) -> None:
         """Apply `matrix`, with one row for each new value, along `axis`."""

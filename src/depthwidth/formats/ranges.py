@@ -21,7 +21,7 @@ def certified_ranges(network: Network) -> Ranges | None:
     box = box_from_json(network.certificate["target"])
     if box is not None and box.dimension != network.inputs:
         raise InputError("The certificate's box does not fit the network. Build it again.")
-    return None if box is None else _enclosing(box)
+    return None if box is None else _nearest(box)
 
 
 def given_ranges(network: Network, box: Mapping[str, Any] | Ranges) -> Ranges:
@@ -44,8 +44,8 @@ def _named_ranges(network: Network, named: Mapping[str, Any]) -> Ranges:
     box = make_target("0", box=named).box
     assert box is not None
     if sorted(box.names) != sorted(network.input_names):
-        return _enclosing(box)
-    by_name = dict(zip(box.names, _enclosing(box), strict=True))
+        return _nearest(box)
+    by_name = dict(zip(box.names, _nearest(box), strict=True))
     return tuple(by_name[name] for name in network.input_names)
 
 
@@ -59,7 +59,7 @@ def _listed_ranges(pairs: Ranges) -> Ranges:
     return tuple((low, high) for low, high in ends.tolist())
 
 
-def _enclosing(box: Box) -> Ranges:
-    from depthwidth.rigor import float_down, float_up, rational
-
-    return tuple((float_down(rational(low)), float_up(rational(high))) for low, high in box.outer)
+def _nearest(box: Box) -> Ranges:
+    """A certificate covers inputs that are rounded to nearest, but not ends rounded outward."""
+    lows, highs = box.nearest()
+    return tuple(zip(lows.tolist(), highs.tolist(), strict=True))
