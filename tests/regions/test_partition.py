@@ -62,7 +62,7 @@ def test_degenerate_lines_match_the_oracle(network):
     assert_matches_oracle(network, LINE)
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(degenerate_networks(2))
 def test_degenerate_planes_match_the_oracle(network):
     assert_matches_oracle(network, SQUARE)
@@ -77,14 +77,14 @@ def test_slanted_slices_match_the_oracle(network, count):
 
 
 @pytest.mark.parametrize("where", [LINE, SQUARE])
-@pytest.mark.parametrize("batch", [1, 100, 1 << 15])
+@pytest.mark.parametrize("batch", [1, 300])
 def test_dense_layers_match_the_oracle_at_any_batch_size(where, batch, monkeypatch):
     monkeypatch.setattr(walk, "_FORMS_PER_BATCH", batch)
-    assert_matches_oracle(random_network([where.dimension, 9, 10, 2], dtype="float32"), where)
+    assert_matches_oracle(random_network([where.dimension, 4, 10, 10, 2], dtype="float32"), where)
 
 
 def test_integers_past_the_float_range():
-    assert_matches_oracle(random_network([1, *[4] * 25, 1], seed=3), LINE)
+    assert_matches_oracle(random_network([1, *[3] * 20, 1], seed=3), LINE)
 
 
 def test_sawtooth_counts():

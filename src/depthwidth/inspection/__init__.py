@@ -1,0 +1,123 @@
+"""Any network's shape, its exact linear pieces, and its true error against a formula."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from depthwidth.errors import InputError
+from depthwidth.files import PathLike, make_folder
+from depthwidth.floors.analysis import Floors
+from depthwidth.formats import load
+from depthwidth.formula.ranges import Ranges
+from depthwidth.inspection.data_files import write_data
+from depthwidth.inspection.enclosure import MAX_WORK, ProvenError, enclose_error
+from depthwidth.inspection.estimates import EstimatedError, estimate_error
+from depthwidth.inspection.result import Inspection
+from depthwidth.inspection.scope import choose_scope, in_order_of
+from depthwidth.regions import TooManyRegions, partition
+from depthwidth.regions.integers import IntegerNetwork
+
+__all__ = ["EstimatedError", "Inspection", "ProvenError", "inspect"]
+
+_WIDE = {
+    "work": "The work limit was reached, so the error's ends are more than 1% apart. Both still "
+    "hold. Raise --max-work, or inspect a smaller box.",
+    "rounding": "The error is too near the rounding of its own computation for its ends to come "
+    "within 1%. Both still hold.",
+}
+
+
+def inspect(
+    model: object,
+    box: Mapping[str, Any] | None = None,
+    against: object = None,
+    *,
+    const: Mapping[str, Any] | None = None,
+    fix: Mapping[str, Any] | None = None,
+    through: object = None,
+    max_regions: int | None = None,
+    max_work: int | None = None,
+    seed: int = 0,
+    output: PathLike | None = None,
+) -> Inspection:
+    """List a network's regions exactly, and prove its error against a formula.
+
+    `model` is anything that `load` reads. `box` gives each input a range, in order, and defaults
+    to that of the network's certificate. `against` is a formula, or one for each output.
+
+    Regions and proofs need a line or a plane. With more inputs, hold some still, as
+    `fix={"z": 0.5}`, or pass `through` two points for a segment or three for a parallelogram.
+    Otherwise the error is estimated from samples, which `seed` chooses.
+
+    `output` names a folder for the pictures, the regions as data, and a page that shows them.
+    """
+    for flag, value, least in (
+        ("--max-regions", max_regions, 1),
+        ("--max-work", max_work, 0),
+        ("--seed", seed, 0),
+    ):
+        if value is not None and not (isinstance(value, Integral) and value >= least):
+            raise InputError(f"{flag} is {value!r}. Give a whole number, {least} or more.")
+    network = load(model)
+    if not all(
+        np.isfinite(a).all() for layer in network.layers for a in (layer.weights, layer.bias)
+    ):
+        raise InputError("The network has a NaN or infinite weight. Train or export it again.")
+    scope, target = choose_scope(network, box, against, const, fix, through)
+    if scope and target:
+        Ranges(target.formula, scope.hull).validate()
+    folder = None if output is None else make_folder(output)
+    result = Inspection(in_order_of(network, scope.hull.names) if scope else network, scope, target)
+    try:
+        result = _examined(result, max_regions, MAX_WORK if max_work is None else max_work, seed)
+    except TooManyRegions as stop:
+        # Someone who asked only for the shape still gets it.
+        if box or fix or through is not None or target or folder or max_regions:
+            raise
+        result = replace(result, notes=(str(stop),))
+    if folder is not None:
+        result = replace(result, folder=folder)
+        write_data(result, folder)
+        result.write_report(folder)
+    return result
+
+
+def _examined(result: Inspection, max_regions: int | None, max_work: int, seed: int) -> Inspection:
+    network, scope, target = result.network, result.scope, result.target
+    if scope is None:
+        return replace(result, notes=("Give each input a range with --box to count regions.",))
+    is_piecewise_linear = network.activation == "relu" or not network.hidden
+    if is_piecewise_linear and scope.slice is not None:
+        exact = IntegerNetwork(network)
+        found = partition(exact, scope.slice, max_regions)
+        if target is None:
+            return replace(result, partition=found)
+        error = enclose_error(exact, found, target.formula, scope, max_work)
+        notes = () if error.limited_by is None else (_WIDE[error.limited_by],)
+        return _with_floors(replace(result, partition=found, error=error, notes=notes))
+
+    note = (
+        f"{len(scope.axes)} inputs vary, but regions and proven errors need a line or a plane. "
+        "Choose one with --fix or --through."
+        if is_piecewise_linear
+        else f"Regions and proven errors need ReLU, and this network uses {network.activation}."
+    )
+    result = replace(result, notes=(note,))
+    if target is None:
+        return result
+    return _with_floors(replace(result, error=estimate_error(network, target, scope, seed)))
+
+
+def _with_floors(result: Inspection) -> Inspection:
+    """A floor for the whole box says nothing of a slice, nor of another activation."""
+    network, scope, target = result.network, result.scope, result.target
+    if not (scope and target and scope.is_whole_box and network.activation == "relu"):
+        return result
+    try:
+        sup, mse = (Floors(target, norm).for_hidden(network.hidden) for norm in ("sup", "mse"))
+    except InputError as error:
+        return replace(result, notes=(*result.notes, f"No floor is shown. {error}"))
+    return replace(result, sup_floor=sup, mse_floor=mse)

@@ -1,0 +1,79 @@
+"""Reading the exact numbers and points that choose a slice."""
+
+import os
+import re
+from collections.abc import Iterable
+from fractions import Fraction
+
+import numpy as np
+
+from depthwidth.errors import InputError
+from depthwidth.formula.constants import number_text
+from depthwidth.formula.tokens import exact_decimal, shortened
+from depthwidth.tables import read_matrix
+
+_DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_NUMBER = re.compile(rf"\s*({_DECIMAL})\s*(?:/\s*(0*[1-9][0-9]*)\s*)?")
+_LARGEST = Fraction(10) ** 300
+
+
+def exact_number(given: object) -> Fraction | None:
+    """A number, or text such as -0.25 or 1/3. None for anything else."""
+    text = given.replace("−", "-") if isinstance(given, str) else number_text(given)
+    match = _NUMBER.fullmatch(text or "")
+    if match is None:
+        return None
+    value = exact_decimal(match[1]) / exact_decimal(match[2] or "1")
+    if abs(value) > _LARGEST:
+        raise InputError(f"{shortened(match[0])} is past the limit of 1e300. Use a smaller number.")
+    return value
+
+
+def read_points(through: object, inputs: int) -> list[tuple[Fraction, ...]]:
+    """Two or three points. Each entry is a point, its text as "0,1/2,1", or a table of points."""
+    entries = [through] if isinstance(through, str | os.PathLike) else through
+    if not isinstance(entries, Iterable):
+        raise InputError("Cannot read the points to go through. Give a list of two or three.")
+    points = [point for entry in entries for point in _points_in(entry, inputs)]
+    if len(points) not in (2, 3):
+        raise InputError(
+            f"--through needs two points for a segment or three for a plane, not {len(points)}. "
+            "Repeat it for each point, as --through 0,0,0 --through 1,1,1."
+        )
+    for point in points:
+        if len(point) != inputs:
+            raise InputError(
+                f"A point of --through has {len(point)} coordinates, but the network takes "
+                f"{inputs} inputs. Give one number for each input."
+            )
+    return points
+
+
+def _points_in(entry: object, inputs: int) -> list[tuple[Fraction, ...]]:
+    rows: Iterable[Iterable[object]]
+    if isinstance(entry, str):
+        entry = entry.strip()
+    if isinstance(entry, os.PathLike) or (isinstance(entry, str) and _names_a_file(entry)):
+        table = read_matrix(entry)
+        is_one_column = len(table) == inputs > 1 and len(table[0]) == 1
+        rows = [[row[0] for row in table]] if is_one_column else table
+    elif isinstance(entry, str):
+        rows = [re.split(r"\s*,\s*|\s+", entry.strip("()[] "))]
+    else:
+        rows = [list(entry) if isinstance(entry, list | tuple) else np.ravel(np.asarray(entry))]
+    return [tuple(map(_coordinate, row)) for row in rows]
+
+
+def _names_a_file(text: str) -> bool:
+    return exact_number(text) is None and (
+        os.path.isfile(text) or re.search(r"\.[A-Za-z]{3}$", text) is not None
+    )
+
+
+def _coordinate(given: object) -> Fraction:
+    if (value := exact_number(given)) is None:
+        raise InputError(
+            f"Cannot read {shortened(str(given))!r} in a point of --through. "
+            "Give finite numbers with commas between, as 0,0.5,1/3, or a CSV file."
+        )
+    return value

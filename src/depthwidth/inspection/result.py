@@ -1,0 +1,165 @@
+"""What `inspect` found."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from depthwidth.figures import rounded_down
+from depthwidth.inspection.enclosure import ProvenError
+from depthwidth.inspection.estimates import EstimatedError
+from depthwidth.inspection.scope import Scope
+from depthwidth.network import Network
+from depthwidth.regions import Partition, most_regions
+from depthwidth.target import Target
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Longer integers are past what JSON readers take.
+_MOST_DIGITS = 300
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inspection:
+    """Whatever was not asked for, or cannot be known, is None. `notes` say why."""
+
+    network: Network
+    scope: Scope | None = None
+    target: Target | None = None
+    partition: Partition | None = None
+    error: ProvenError | EstimatedError | None = None
+    sup_floor: float | None = None
+    """No network of this shape has a smaller sup error on the box (proven)."""
+    mse_floor: float | None = None
+    notes: tuple[str, ...] = ()
+    folder: Path | None = None
+
+    @property
+    def regions(self) -> int | None:
+        """Activation regions with interior."""
+        return self.partition and self.partition.regions
+
+    @property
+    def pieces(self) -> int | None:
+        """Linear pieces on a line: neighbouring regions with one slope count once."""
+        return self.partition and self.partition.pieces
+
+    @property
+    def most_regions(self) -> int | None:
+        """No network of this shape has more regions, or pieces, on such a slice."""
+        return self.partition and most_regions(self.network.hidden, self.partition.dimension)
+
+    @property
+    def sup_error(self) -> float | None:
+        """A proven upper bound."""
+        return self.error.sup_upper if isinstance(self.error, ProvenError) else None
+
+    @property
+    def mse(self) -> float | None:
+        """A proven upper bound."""
+        return self.error.mse_upper if isinstance(self.error, ProvenError) else None
+
+    def summary(self) -> dict[str, Any]:
+        most = self.most_regions
+        most = most if most is not None and most < 10**_MOST_DIGITS else None
+        summary = {
+            **self.network.summary(),
+            "regions": self.regions,
+            "pieces": self.pieces,
+            "most_regions": most,
+            "most_pieces": None if self.pieces is None else most,
+            **(self.scope.summary() if self.scope else {}),
+        }
+        if self.target and self.error:
+            summary["against"] = list(self.target.texts)
+            summary |= self.error.summary()
+            summary |= {"sup_floor": self.sup_floor, "mse_floor": self.mse_floor}
+        if self.folder is not None:
+            summary["output"] = str(self.folder)
+        return {**summary, "notes": list(self.notes)}
+
+    def facts(self) -> list[tuple[str, str]]:
+        """Each finding with its label, as the terminal and the page show them."""
+        network = self.network
+        facts = [
+            (
+                "Layers",
+                _listed([str(n) for n in (network.inputs, *network.hidden, network.outputs)]),
+            ),
+            (
+                "Shape",
+                f"depth {network.depth}, width {network.width:,}, {network.neurons:,} neurons, "
+                f"{network.parameters:,} parameters ({network.activation}, {network.dtype})",
+            ),
+        ]
+        if self.scope:
+            facts.append(("Where", self.scope.text))
+        for label, count in (("Regions", self.regions), ("Pieces", self.pieces)):
+            if count and self.most_regions:
+                most = _at_most(self.most_regions)
+                facts.append((label, f"{count:,} (exact), of at most {most} for this shape"))
+        if self.scope and self.target and self.error:
+            sup, mse = self.error.described()
+            facts.append(("Against", "; ".join(self.target.texts)))
+            for label, text, floor in (
+                ("Sup error", sup, self.sup_floor),
+                ("MSE", mse, self.mse_floor),
+            ):
+                facts.append((label, text))
+                if floor is not None:
+                    limit = f"{rounded_down(floor, 5)} for any network of this shape (proven)"
+                    facts.append((f"{label} floor", limit))
+            worst = self.error.worst
+            point = zip(self.scope.hull.names, worst.point, strict=True)
+            place = _listed([f"{name}={value:.10g}" for name, value in point])
+            which = f", in output {worst.output}" if network.outputs > 1 else ""
+            facts.append(("Worst point", place + which))
+        return facts
+
+    def plot_function(self, ax: "Axes | None" = None, output: int | None = None) -> "Axes":
+        """The network on its line or plane. `output` is the worst one unless given."""
+        drawn: Axes = _report().plot_function(self, ax, output)
+        return drawn
+
+    def plot_regions(self, ax: "Axes | None" = None) -> "Axes":
+        """The map of a plane's regions, or the count of pieces along a line."""
+        drawn: Axes = _report().plot_regions(self, ax)
+        return drawn
+
+    def plot_error(self, ax: "Axes | None" = None, output: int | None = None) -> "Axes":
+        """The network less the formula, with the worst point marked."""
+        drawn: Axes = _report().plot_error(self, ax, output)
+        return drawn
+
+    def write_report(self, folder: Path) -> None:
+        _report().write_report(self, folder)
+
+    def _repr_html_(self) -> str:
+        return str(_report().fragment(self))
+
+    def __str__(self) -> str:
+        facts = self.facts()
+        if self.folder is not None:
+            facts.append(("Report", str(self.folder / "report.html")))
+        width = max(len(label) for label, _ in facts)
+        lines = [f"{label:<{width}}  {text}" for label, text in facts]
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+
+    __repr__ = __str__
+
+
+def _report() -> ModuleType:
+    """Drawing sits above this package, and only those who draw should pay for Matplotlib."""
+    from depthwidth.report import inspection
+
+    return inspection
+
+
+def _listed(parts: list[str]) -> str:
+    return ", ".join(parts if len(parts) <= 24 else [*parts[:12], "...", *parts[-3:]])
+
+
+def _at_most(count: int) -> str:
+    return f"{count:,}" if count < 10**15 else f"1e{math.floor(math.log10(count)) + 1}"

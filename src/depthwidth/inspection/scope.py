@@ -1,0 +1,217 @@
+"""Where to look, and against what: a box, a box with inputs held still, or a slanted slice."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import groupby
+from typing import Any
+
+from depthwidth.domain import Box, Ends
+from depthwidth.errors import InputError
+from depthwidth.formula.constants import store_constant
+from depthwidth.formula.tokens import shortened
+from depthwidth.inspection.points import exact_number, read_points
+from depthwidth.network import Layer, Network
+from depthwidth.regions import Slice
+from depthwidth.target import Target, box_from_json, make_target
+
+
+@dataclass(frozen=True)
+class Scope:
+    hull: Box
+    """A box around all the inputs looked at."""
+    slice: Slice | None
+    """None where more than two inputs vary."""
+    inner: tuple[Ends, ...]
+    """The slice's ranges, with irrational ends rounded inward and not outward."""
+    axes: tuple[str, ...]
+    """The names of the slice's coordinates."""
+    is_whole_box: bool
+    text: str
+
+    def summary(self) -> dict[str, Any]:
+        summary: dict[str, Any] = {"input_names": list(self.hull.names), "where": self.text}
+        if self.slice is not None:
+            summary["slice"] = {
+                "axes": list(self.axes),
+                "ranges": [list(map(float, ends)) for ends in self.slice.ranges],
+                "origin": list(map(float, self.slice.origin)),
+                "directions": [list(map(float, step)) for step in self.slice.directions],
+            }
+        return summary
+
+
+def choose_scope(
+    network: Network,
+    box: Mapping[str, Any] | None,
+    against: object,
+    const: Mapping[str, Any] | None,
+    fix: Mapping[str, Any] | None,
+    through: object,
+) -> tuple[Scope | None, Target | None]:
+    """The scope is None if nothing says where to look, and the target if there is no formula."""
+    if fix and through is not None:
+        raise InputError("--fix and --through each choose a slice. Give one of them.")
+    fixed = _fixed_values(fix)
+    formula = "0" if against is None else against
+    if box:
+        target = make_target(formula, _widened(box, fixed), const=const)
+    elif network.certificate is not None and box_from_json(network.certificate["target"]):
+        target = _on_stored_box(network.certificate["target"], formula, const)
+    elif through is not None:
+        target = make_target(formula, dict.fromkeys(_declarations(network), "0:1"), const=const)
+    elif against is None and not fixed:
+        return None, None
+    else:
+        raise InputError(
+            f"{'--fix' if fixed else '--against'} needs a range for each input, and the network "
+            f"carries none. Add {_example_box(network)}."
+        )
+    assert target.box is not None
+    _check_sizes(network, target, has_formula=against is not None)
+    scope = _slanted(target.box, through) if through is not None else _boxed(target, fixed)
+    return scope, None if against is None else target
+
+
+def in_order_of(network: Network, names: Sequence[str]) -> Network:
+    """The same function, taking its inputs in this order if these are the names that it stores."""
+    if sorted(names) != sorted(network.input_names) or tuple(names) == network.input_names:
+        return network
+    first, *rest = network.layers
+    columns = [network.input_names.index(name) for name in names]
+    layers = (Layer(first.weights[:, columns], first.bias), *rest)
+    return replace(network, layers=layers, input_names=tuple(names), certificate=None)
+
+
+def _fixed_values(fix: object) -> dict[str, Fraction]:
+    if fix is not None and not isinstance(fix, Mapping):
+        raise InputError('Cannot read fix. Give a mapping by name, as fix={"z": 0.5}.')
+    values = {}
+    for name, given in (fix or {}).items():
+        if (value := exact_number(given)) is None:
+            raise InputError(
+                f"Cannot read --fix {name}={shortened(str(given))}. Give a number, as 0.5 or 1/3."
+            )
+        values["".join(str(name).split())] = value
+    return values
+
+
+def _widened(box: Mapping[str, Any], fixed: dict[str, Fraction]) -> Mapping[str, Any]:
+    """A scalar whose range is a single number joins `fixed`, and gets a range to lie in."""
+    if not isinstance(box, Mapping):
+        return box
+    widened = dict(box)
+    for name, given in box.items():
+        ends = given.split(":") if isinstance(given, str) else given
+        if "[" not in str(name) and isinstance(ends, list | tuple) and len(ends) == 2:
+            low, high = map(exact_number, ends)
+            if low is not None and low == high:
+                if fixed.setdefault(str(name).strip(), low) != low:
+                    raise InputError(f"--box and --fix give {name} two values. Give it one.")
+                widened[name] = (low, low + 1)
+    return widened
+
+
+def _on_stored_box(
+    stored: Mapping[str, Any], formula: object, const: Mapping[str, Any] | None
+) -> Target:
+    """The certificate's constants stay available, since its box or the formula may name them."""
+    texts = list(formula) if isinstance(formula, list | tuple) else [formula]
+    if texts and all(isinstance(text, str) for text in texts):
+        given = {name: store_constant(name, value) for name, value in (const or {}).items()}
+        constants = {**stored["constants"], **given}
+        return Target.from_json({**stored, "formulas": texts, "constants": constants})
+    box = {item["name"]: item["box"] for item in stored["inputs"]}
+    return make_target(formula, box, const=const)
+
+
+def _declarations(network: Network) -> list[str]:
+    """The network's own input names as boxes declare them, or else x or x[n]."""
+    declarations: list[str] = []
+    for stem, group in groupby(network.input_names, lambda name: name.partition("[")[0]):
+        names = list(group)
+        is_vector = names == [f"{stem}[{index}]" for index in range(len(names))]
+        if not (stem.isidentifier() and stem.isascii() and (is_vector or names == [stem])):
+            declarations = []
+            break
+        declarations.append(f"{stem}[{len(names)}]" if is_vector else stem)
+    return declarations or [{1: "x"}.get(network.inputs, f"x[{network.inputs}]")]
+
+
+def _example_box(network: Network) -> str:
+    names = _declarations(network)
+    if len(names) > 4:
+        names = [f"x[{network.inputs}]"]
+    return " ".join(f"--box {name}=-1:1" for name in (["x", "y"] if names == ["x[2]"] else names))
+
+
+def _check_sizes(network: Network, target: Target, has_formula: bool) -> None:
+    if target.inputs != network.inputs:
+        raise InputError(
+            f"The network takes {network.inputs} input(s), but the box has {target.inputs}. "
+            f"Give each a range, in order, as {_example_box(network)}."
+        )
+    if has_formula and target.outputs != network.outputs:
+        raise InputError(
+            f"The network has {network.outputs} output(s), but --against gives {target.outputs}. "
+            "Give one formula for each output, in order."
+        )
+
+
+def _boxed(target: Target, values: Mapping[str, Fraction]) -> Scope:
+    box = target.box
+    assert box is not None
+    outer, inner, fixed = list(box.outer), list(box.inner), {}
+    for name, value in values.items():
+        if name not in box.names:
+            raise InputError(
+                f"--fix names {shortened(name)}, which is not an input. "
+                f"Name one of {shortened(', '.join(box.names))}."
+            )
+        index = box.names.index(name)
+        low, high = outer[index]
+        if not low <= value <= high:
+            raise InputError(
+                f"--fix puts {name} at {float(value):g}, outside its range {float(low):g}:"
+                f"{float(high):g}. Choose a value inside, or widen its --box."
+            )
+        fixed[index] = value
+        outer[index] = inner[index] = (value, value)
+    free = [index for index in range(box.dimension) if index not in fixed]
+    if not free:
+        raise InputError("Every input is fixed, which leaves a point. Let one or two vary.")
+    parts = [
+        f"{item['name']}={item['box']}"
+        for item in target.to_json()["inputs"]
+        if item["name"] not in values
+    ]
+    parts += [f"{name}={float(value):.15g}" for name, value in values.items()]
+    return Scope(
+        Box(box.names, tuple(outer), tuple(inner)),
+        Slice.of_box(outer, fixed) if len(free) <= 2 else None,
+        tuple(inner[index] for index in free),
+        tuple(box.names[index] for index in free),
+        not fixed,
+        _listed(parts),
+    )
+
+
+def _slanted(box: Box, through: object) -> Scope:
+    points = read_points(through, box.dimension)
+    where = Slice.through(points)
+    corners = [*points, where.point([Fraction(1)] * where.dimension)]
+    hull = tuple((min(values), max(values)) for values in zip(*corners, strict=True))
+    first, *others = (f"({_listed([f'{float(x):g}' for x in point])})" for point in points)
+    kind = "segment" if where.dimension == 1 else "parallelogram"
+    return Scope(
+        Box(box.names, hull, hull),
+        where,
+        where.ranges,
+        ("s", "t")[: where.dimension],
+        False,
+        f"the {kind} from {first} to {' and '.join(others)}",
+    )
+
+
+def _listed(parts: Sequence[str]) -> str:
+    return ", ".join(parts if len(parts) <= 8 else [*parts[:6], "...", parts[-1]])

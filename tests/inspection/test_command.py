@@ -1,0 +1,166 @@
+import csv
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from region_cases import network_of, random_network, sawtooth_product, sawtooth_square
+
+from depthwidth.certificate import make_certificate
+from depthwidth.errors import InputError
+from depthwidth.inspection import inspect
+from depthwidth.regions import MAX_REGIONS
+from depthwidth.target import make_target
+
+SQUARE = ["--box", "x=-1:1", "--box", "y=-1:1"]
+
+
+@pytest.fixture
+def run(cli):
+    sawtooth_square(3).save("square.onnx")
+    sawtooth_product(2).save("product.onnx")
+    random_network([3, 8, 8, 1]).save("three.onnx")
+    return lambda *words: cli("inspect", *words)
+
+
+def test_a_plane_with_its_files(run):
+    found = run("product.onnx", *SQUARE, "--against", "x*y", "-o", "out", "--json").json
+    assert [found[key] for key in ("depth", "width", "neurons", "regions")] == [4, 6, 16, 40]
+    assert found["pieces"] is None
+    assert json.loads(Path("out/summary.json").read_text()) == {"format": 1, **found}
+    for name in ("function", "regions", "error"):
+        assert Path(f"out/{name}.png").read_bytes().startswith(b"\x89PNG")
+    assert Path("out/report.html").read_text().count("data:image/png") == 3
+    regions = json.loads(Path("out/regions.json").read_text())["regions"]
+    assert len(regions) == 40
+    for region in regions:
+        centre = np.mean(region["corners"], axis=0)
+        affine = np.dot(region["slopes"], centre) + region["offsets"]
+        assert affine == pytest.approx(sawtooth_product(2)(centre)[0])
+
+
+def test_a_line_against_a_formula(run):
+    found = run("square.onnx", "--box", "x=0:1", "--against", "x^2", "--json").json
+    assert (found["pieces"], found["most_pieces"], found["error_kind"]) == (8, 64, "proven")
+    assert 1 / 256 <= found["sup_error"] <= 1.01 / 256
+    assert found["mse_floor"] < found["mse_lower"] <= 8**-4 / 30 <= found["mse"]
+    text = run("square.onnx", "--box", "x=0:1", "--against", "x^2").out
+    assert "8 (exact), of at most 64" in text
+    assert "0.0039062 to 0.0039063 (proven)" in text
+
+
+def test_pieces_are_written_merged(tmp_path):
+    network = network_of(([[1], [-1], [1]], [0, 0, -0.5]), ([[1, -1, 2]], [0]))
+    result = inspect(network, {"x": (-1, 1)}, output=tmp_path)
+    assert (result.regions, result.pieces) == (3, 2)
+    _, *rows = csv.reader((tmp_path / "pieces.csv").read_text().splitlines())
+    assert np.array(rows, dtype=float).tolist() == [
+        [-1, 0.5, 2, 1, 0, -1, 0.5],
+        [0.5, 1, 1, 3, -1, 0.5, 2],
+    ]
+
+
+def test_no_box_still_gives_the_shape(run):
+    found = run("three.onnx", "--json", "-o", "out").json
+    assert (found["depth"], found["neurons"], found["regions"]) == (3, 16, None)
+    assert "--box" in Path("out/report.html").read_text()
+
+
+def certified(network, box, const=None):
+    target = make_target("x^2", box, const=const).to_json()
+    return replace(network, certificate=make_certificate("uniform", target, 1.0, {}))
+
+
+def test_the_certificate_supplies_the_box(run):
+    certified(sawtooth_square(3), {"x": "0:a"}, {"a": "1/2"}).save("certified.onnx")
+    assert run("certified.onnx", "--json").json["pieces"] == 4
+    assert run("certified.onnx", "--against", "2*a*x^2", "--json").json["sup_error"] < 0.004
+    assert run("certified.onnx", "--box", "x=0:1", "--json").json["pieces"] == 8
+
+
+def test_the_limit_stops_a_count_but_not_the_shape(run, monkeypatch):
+    stopped = run("square.onnx", "--box", "x=0:1", "--max-regions", 7)
+    assert stopped.status == 2
+    assert "more than 7 regions" in stopped.err
+    monkeypatch.setitem(MAX_REGIONS, 1, 7)
+    result = inspect(certified(sawtooth_square(3), {"x": (0, 1)}))
+    assert result.regions is None
+    assert "more than 7 regions" in result.notes[0]
+
+
+def test_stored_names_outrank_the_order_of_boxes():
+    network = network_of(([[1, 2]], [0]), input_names=("x", "y"))
+    assert inspect(network, {"y": (0, 1), "x": (0, 1)}, "x + 2*y").sup_error == 0
+    assert inspect(network, None, "x + 2*y", through=[(0, 0), (1, 1)]).sup_error == 0
+    assert inspect(network, {"b": (0, 1), "a": (0, 1)}, "b + 2*a").sup_error == 0
+
+
+def test_every_way_to_name_a_slice_agrees(run):
+    Path("points.csv").write_text("a,b,c\n-1,-1,0.25\n1,-1,0.25\n-1,1,0.25\n")
+    Path("corner.csv").write_text("-1\n-1\n0.25\n")
+    ways = [
+        [*SQUARE, "--box", "z=0:1", "--fix", "z=1/4"],
+        [*SQUARE, "--box", "z=0.25:0.25"],
+        ["--box", "x[3]=-1:1", "--fix", "x[2]=0.25"],
+        ["--through", "-1,-1,.25", "--through", "(1, -1, 1/4)", "--through", "[-1 1 25e-2]"],
+        ["--through", "points.csv"],
+        ["--through", "corner.csv", "--through", "1,-1,0.25", "--through", "-1,1,0.25"],
+    ]
+    (count,) = {run("three.onnx", *way, "--json").json["regions"] for way in ways}
+    assert count > 10
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("absent.onnx", "Cannot read absent.onnx"),
+        ("product.onnx --box x=0:1", "takes 2 input(s), but the box has 1"),
+        ("product.onnx --against x*y", "Add --box x=-1:1 --box y=-1:1"),
+        ("square.onnx --box x=0:1 --against x --against x", "1 output(s), but --against gives 2"),
+        ("square.onnx --box x=-1:1 --against 1/x", "1/x"),
+        ("square.onnx --box x=1:1", "Every input is fixed"),
+        ("square.onnx --box x=0:1 --max-regions 0", "1 or more"),
+        ("square.onnx --box x=0:1 -o square.onnx", "Cannot create the folder"),
+        ("three.onnx --box x[3]=0:1 --fix z=0", "not an input"),
+        ("three.onnx --box x[3]=0:1 --fix x[0]=2", "outside its range"),
+        ("three.onnx --box x[3]=0:1 --fix x[0]=1/0", "Give a number"),
+        ("three.onnx --box x[3]=0:1 --fix x[0]", "--fix z=0.5"),
+        ("three.onnx --box x[3]=0:1 --fix x[0]=0 --through 0,0,0", "Give one of them"),
+        ("three.onnx --through 0,0,0", "two points"),
+        ("three.onnx --through 0,0 --through 1,1", "has 2 coordinates"),
+        ("three.onnx --through 0,0,0 --through 0,0,nan", "Cannot read 'nan'"),
+        ("three.onnx --through 0,0,0 --through 0,0,1e400", "limit"),
+        ("three.onnx --through 0,0,0 --through 0,0,0", "equal"),
+        ("three.onnx --through 0,0,0 --through 1,1,1 --through 2,2,2", "one line"),
+        ("three.onnx --through absent.csv", "Cannot read absent.csv"),
+    ],
+)
+def test_bad_input_gets_one_message(run, words, message):
+    outcome = run(*words.split(), "--json")
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
+
+
+def test_a_weight_that_is_not_finite_is_refused():
+    with pytest.raises(InputError, match="NaN"):
+        inspect(network_of(([[np.nan]], [0])), {"x": (0, 1)})
+
+
+def test_a_notebook_shows_text_as_text():
+    html = inspect(sawtooth_square(2), {"x": (0, 1)}, "x<0.5")._repr_html_()
+    assert "x&lt;0.5" in html
+    assert html.count("<img") == 3
+
+
+def test_a_dense_error_plot_keeps_its_peaks():
+    result = inspect(sawtooth_square(12), {"x": (0, 1)}, "x^2")
+    ax = Figure().add_subplot()
+    assert result.plot_error(ax) is ax
+    band = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert band.max() == pytest.approx(result.sup_error, rel=0.01)
+    with pytest.raises(InputError, match="no output 1"):
+        result.plot_function(output=1)
+    with pytest.raises(InputError, match="against"):
+        inspect(sawtooth_square(1), {"x": (0, 1)}).plot_error()
