@@ -32,16 +32,13 @@ class Arithmetic:
         return self.dtype is object
 
     def divide(self, numerators: Integers, denominators: Integers) -> Array:
-        quotients: Array
         if self.is_exact:
-            quotients = np.frompyfunc(Rational, 2, 1)(numerators, denominators)
-            return quotients
+            return np.asarray(np.frompyfunc(Rational, 2, 1)(numerators, denominators))
         leading = nearest_floats(numerators, denominators)
         if self.dtype is np.float64:
             return leading
         rest = np.frompyfunc(_rest, 3, 1)(numerators, denominators, leading)
-        quotients = leading.astype(self.dtype) + rest.astype(self.dtype)
-        return quotients
+        return np.asarray(leading.astype(self.dtype) + np.asarray(rest, dtype=self.dtype))
 
     def nearest(self, value: Rational) -> tuple[Any, Any]:
         """A number of this type, and a bound on its distance from `value`."""

@@ -69,7 +69,7 @@ def in_float64(network: Network) -> Network:
 def inputs_at(where: Slice, coordinates: FloatArray) -> FloatArray:
     """`Slice.point` in floats, for many points."""
     steps, origin = np.array(where.directions, dtype=float), np.array(where.origin, dtype=float)
-    return coordinates @ steps + origin
+    return np.asarray(coordinates @ steps + origin)
 
 
 def estimate_error(network: Network, target: Target, scope: Scope, seed: int) -> EstimatedError:

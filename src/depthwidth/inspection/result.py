@@ -39,17 +39,18 @@ class Inspection:
     @property
     def regions(self) -> int | None:
         """Activation regions with interior."""
-        return self.partition and self.partition.regions
+        return self.partition.regions if self.partition else None
 
     @property
     def pieces(self) -> int | None:
         """Linear pieces on a line: neighbouring regions with one slope count once."""
-        return self.partition and self.partition.pieces
+        return self.partition.pieces if self.partition else None
 
     @property
     def most_regions(self) -> int | None:
         """No network of this shape has more regions, or pieces, on such a slice."""
-        return self.partition and most_regions(self.network.hidden, self.partition.dimension)
+        found = self.partition
+        return most_regions(self.network.hidden, found.dimension) if found else None
 
     @property
     def sup_error(self) -> float | None:

@@ -103,7 +103,7 @@ class Neurons:
         by_neuron = forms.transpose(0, 2, 1)
         self.exact = by_neuron.reshape(-1, forms.shape[1])
         try:
-            self._nearest = self.exact.astype(np.float64)
+            self._nearest: FloatArray = self.exact.astype(np.float64)
         except OverflowError:
             self._nearest = nearest_floats(by_neuron, scales[:, None]).reshape(self.exact.shape)
 

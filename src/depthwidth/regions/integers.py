@@ -62,7 +62,7 @@ class IntegerLayer:
         result = np.zeros((len(flat), neurons), dtype=object)
         if len(flat) > 3 and len(self._nonzero) > _SPARSE_WEIGHTS * (inputs + neurons):
             product = rigor.IntegerMatrix(flat.tolist()) * self._matrix
-            result.flat = list(map(int, product.entries()))
+            result.ravel()[:] = np.fromiter(map(int, product.entries()), object, result.size)
         elif len(self._nonzero):
             terms = flat[:, self._columns] * self._nonzero
             result[:, self._fed_rows] = np.add.reduceat(terms, self._row_starts, axis=1)
