@@ -26,6 +26,8 @@ class Evaluation:
     table: Table
     columns: tuple[int, ...]
     """The table's column for each input."""
+    by_name: bool
+    """Whether those columns were found by name, and not taken in order."""
     points: FloatArray
     values: FloatArray
     output_names: tuple[str, ...]
@@ -36,10 +38,10 @@ class Evaluation:
     def notes(self) -> list[str]:
         """What a reader of the values should be told."""
         notes = []
-        if self.table.titles and not self.table.has_header:
+        if self.table.titles and not self.by_name:
             notes.append(
-                f"No header was found, so columns were taken in order, from row "
-                f"{self.table.row_numbers[0]} on. The lines above it were read as a title."
+                f"Columns were taken in order, from row {self.table.row_numbers[0]} on. "
+                "The lines above it were read as titles."
             )
         if self.outside_rows:
             verb = "lies" if len(self.outside_rows) == 1 else "lie"
@@ -105,6 +107,7 @@ def evaluate(
     result = Evaluation(
         table=rows,
         columns=columns,
+        by_name=bool(loaded.input_names) and rows.has_header,
         points=points,
         values=values,
         output_names=_output_names(loaded, rows),

@@ -49,6 +49,11 @@ def test_columns_match_by_name_or_position(run, names, table):
     assert run(make_network(names=names), table, "--json").json["values"] == [[21]]
 
 
+def test_skipped_lines_are_reported_when_no_name_confirms_the_header(run):
+    result = run(make_network(names=()), "a,b\nlow,high\n1,2\n")
+    assert "in order, from row 3 on" in result.err
+
+
 def test_rows_outside_the_proven_box_are_named(run):
     network = make_network({"x": (0, 0.1), "y": "0:pi"})
     table = f"x,y\n0.1,{np.pi}\n0.10000000000000002,1\n\n0,0\n0,-1e-300\n"

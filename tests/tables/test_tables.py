@@ -117,6 +117,7 @@ def test_an_ambiguous_number_is_never_guessed(saved, content, point, comma):
         ("abc,2\n3,4\n5,6\n", "row 1, column 1"),
         ("1,,2\n3,,4\n", "row 1, column 2"),
         ("x,y\n", "no rows of data"),
+        pytest.param("\n" * 20_000 + "1,2", "in its first 10,000 lines", id="blank start"),
         ("", "no rows of data"),
         (b"PK\x03\x04....", "workbook"),
         (b"x,y\n1,2\n\0\0\0", "not a text file"),

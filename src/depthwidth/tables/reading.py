@@ -51,6 +51,9 @@ def read_table(path: PathLike, *, decimal: str | None = None, expect: Sequence[s
         layout = find_layout(head, expect, decimal)
     except csv.Error as error:
         raise _unreadable(source, error) from None
+    if not layout.width:
+        where = f" in its first {len(head):,} lines" if next(lines, None) else ""
+        raise InputError(f"{source} has no rows of data{where}. Start it with a header or numbers.")
     if layout.width > MAX_COLUMNS:
         raise InputError(f"{source} is past the limit of {MAX_COLUMNS:,} columns. Use fewer.")
     cells, row_numbers = _body(source, chain(head[layout.body_start :], lines), layout)
