@@ -1,7 +1,6 @@
 """Building the indicator of a ball: design, assemble, and let the checker say what holds."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +10,10 @@ from depthwidth.certificate import make_certificate
 from depthwidth.checker.indicator import derive, describe_estimate
 from depthwidth.checker.indicator.estimate import MAX_DRAWN_POINTS, drawn_points, estimate_error
 from depthwidth.checker.indicator.geometry import Geometry
+from depthwidth.checker.indicator.wiring import MAX_SIGMOID_PAIRS
 from depthwidth.compiler.indicator_request import Request, check_goal, make_request, read_sample
 from depthwidth.distributions.radial_laws import level_law
 from depthwidth.errors import CheckFailed, InputError, UnreachableError
-from depthwidth.figures import rounded_up
 from depthwidth.indicators import tuning
 from depthwidth.indicators.average_case import (
     Mass,
@@ -37,6 +36,7 @@ _MSE_RESERVES = (-0.08, 0.005, 0.05, 0.2, 0.5, 0.8)
 _MAX_ROUNDING = 0.25
 # What a sigmoid may still lack of saturation, outside the shell.
 _MAX_LEAK = 1e-6
+_QUICKLY_PROVEN_WEIGHTS = 2**22
 _TRAINING_VALUES = 8_000_000
 _HELD_OUT_VALUES = 40_000_000
 _HELD_OUT_SHARE = 1 / 3
@@ -78,56 +78,51 @@ def build_indicator(
 
 
 def _with_margin(request: Request, geometry: Geometry, margin: float) -> Network:
-    def attempts() -> Iterator[Network]:
-        for reserve in _MARGIN_RESERVES[request.dtype]:
-            plan = margin_plan(request.ball, request.activation, margin, reserve)
-            request.require_room(plan.pairs, "allow a larger --margin")
-            design = margin_design(request.ball, plan, margin, request.dtype)
-            yield _certified(request, geometry, design, "margin", margin=margin)
-
-    def is_exact(claim: dict[str, Any]) -> bool:
-        return bool(claim["bound"] <= min(1.001 * claim["rounding"] + _MAX_LEAK, _MAX_ROUNDING))
-
-    return _first(request, attempts(), is_exact, f"--margin {margin:g}")
+    cure = "allow a larger --margin"
+    for reserve in _MARGIN_RESERVES[request.dtype]:
+        plan = margin_plan(request.ball, request.activation, margin, reserve)
+        _refuse_early(request, plan.pairs, cure)
+        design = margin_design(request.ball, plan, margin, request.dtype)
+        network = _certified(request, geometry, design, "margin", margin=margin)
+        claim = dict(network.certificate or {})
+        if claim["bound"] <= min(1.001 * claim["rounding"] + _MAX_LEAK, _MAX_ROUNDING):
+            request.require_room(plan.pairs, cure)
+            return network
+    raise _too_coarse(request, f"--margin {margin:g}", cure)
 
 
 def _with_mse(request: Request, geometry: Geometry, mse: float) -> Network:
     mass = _radial_mass(request)
     shells = Shells.cut(mass, mse)
     hints = {"cuts": shells.cuts.tolist(), "reach": _reach(mass, mse)}
-    ball, activation = request.ball, request.activation
-
-    def attempts() -> Iterator[Network]:
-        for reserve in _MSE_RESERVES:
-            goal = mse * (1 - reserve)
-            plan, finish = worst_case_plan(ball, activation, shells, goal)
-            design = None
-            if can_average(ball, activation):
-                design = averaged_design(ball, activation, shells, goal, plan.pairs - 1)
-            pairs = design.profile.pairs if design else plan.pairs
-            request.require_room(pairs, "allow a larger --mse, or use --tune for an estimate")
-            yield _certified(request, geometry, design or finish(), "mse", hints)
-
-    return _first(request, attempts(), lambda claim: claim["bound"] <= mse, f"--mse {mse:g}")
-
-
-def _first(
-    request: Request,
-    attempts: Iterable[Network],
-    is_enough: Callable[[dict[str, Any]], bool],
-    goal: str,
-) -> Network:
-    best = math.inf
-    for network in attempts:
-        claim = dict(network.certificate or {})
-        if is_enough(claim):
+    ball, activation, cure = request.ball, request.activation, "allow a larger --mse"
+    for reserve in _MSE_RESERVES:
+        goal = mse * (1 - reserve)
+        plan, finish = worst_case_plan(ball, activation, shells, goal)
+        design = None
+        if can_average(ball, activation):
+            design = averaged_design(ball, activation, shells, goal, plan.pairs - 1)
+        pairs = design.profile.pairs if design else plan.pairs
+        _refuse_early(request, pairs, cure)
+        network = _certified(request, geometry, design or finish(), "mse", hints)
+        if network.bound is not None and network.bound <= mse:
+            request.require_room(pairs, f"{cure}, or use --tune for an estimated error")
             return network
-        best = min(best, claim["bound"])
-    cure = "Use --dtype float64, or ask" if request.dtype == "float32" else "Ask"
-    raise UnreachableError(
-        f"Rounding in {request.dtype} is too coarse for {goal}: the best bound proven is "
-        f"{rounded_up(best)}. {cure} for less. An ill-conditioned matrix, or a centre far from "
-        "the origin, makes rounding worse."
+    raise _too_coarse(request, f"--mse {mse:g}", cure)
+
+
+def _refuse_early(request: Request, pairs: int, cure: str) -> None:
+    """A small network is proven before it is refused, so that the width named is enough."""
+    weights = 2 * request.ball.matrix.size * pairs
+    if pairs > MAX_SIGMOID_PAIRS or weights > _QUICKLY_PROVEN_WEIGHTS:
+        request.require_room(pairs, cure)
+
+
+def _too_coarse(request: Request, goal: str, cure: str) -> UnreachableError:
+    cure = f"Use --dtype float64, or {cure}" if request.dtype == "float32" else cure.capitalize()
+    return UnreachableError(
+        f"Rounding in {request.dtype} is too coarse to prove {goal}. {cure}. An ill-conditioned "
+        "matrix, or a centre far from the origin, makes rounding worse."
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from depthwidth.checker.indicator.wiring import MAX_SIGMOID_PAIRS
 from depthwidth.errors import InputError, UnreachableError
 from depthwidth.formula.radial import RadialForm, radial_form
 from depthwidth.indicators.design import Array, UnitBall
@@ -40,6 +41,11 @@ class Request:
             raise UnreachableError(
                 f"This needs a first layer of {width:,} neurons, but --max-width is "
                 f"{self.max_width:,}. Raise it{cure and ', or ' + cure}."
+            )
+        if self.activation == "sigmoid" and pairs > MAX_SIGMOID_PAIRS:
+            raise UnreachableError(
+                f"This needs {pairs} pairs of sigmoids for each coordinate, past the limit of "
+                f"{MAX_SIGMOID_PAIRS}. Use --activation relu, or {cure}."
             )
         if pairs > self.most_pairs:
             raise UnreachableError(

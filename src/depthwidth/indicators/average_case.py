@@ -10,19 +10,20 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from depthwidth.indicators.design import Array, Design, Profile, Ramp, UnitBall
+from depthwidth.indicators.design import THRESHOLD_STEPS, Array, Design, Profile, Ramp, UnitBall
 from depthwidth.indicators.worst_case import Plan, graded_points, plan_profile, through
 from depthwidth.network import Activation
 
 Mass = Callable[[float, float], float]
 """The probability that the radius lies between two values, of which the second may be infinite."""
 
-MAX_AVERAGED_PAIRS = 1500
-_WIDEST_SHELL = 0.2
+MAX_AVERAGED_PAIRS = 1000
+EDGES = (0.5, 1.0, 1.1, 1.4, 2.0)
+_WIDEST_SHELL = 0.4
 _NARROWEST_SHELL = 1e-14
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(3)
 # The ramp's width, in spreads, that makes the worst error's integral least.
-_RAMP_WIDTHS = {"relu": 2.0, "sigmoid": 0.4, "threshold": 1.0}
+_RAMP_WIDTHS = {"relu": 2.0, "sigmoid": 0.4, "threshold": 2.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,13 +139,14 @@ def _best_design(
         profile = through(graded_points(pairs, last, settings[1]), activation, ball.order)
         means, variances = _moments(ball, profile, shells.radii)
         noise = math.sqrt(variances[0]) + 1e-15
-        width = noise * math.exp(min(settings[3], 10)) if activation == "relu" else 0.0
+        width = noise * math.exp(min(settings[3], 10))
         ramp = Ramp(means[0] + noise * settings[2], width)
-        room = shells.sides * (ramp.centre - means) + width / 2
+        lag = 1 / THRESHOLD_STEPS if activation == "threshold" else 0
+        room = shells.sides * (ramp.centre - means) + width * (1 - lag) / 2
         # The error is at most a parabola that is 1 where the ramp ends and 0 at `span` before it.
         span = np.maximum(room + variances / np.maximum(room, 1e-30), width) + 1e-30
         squared = np.where(room > 0, (variances + (span - room) ** 2) / span**2, 1)
-        return shells.total(np.minimum(squared, 1)), Design(profile, ramp, (0.5, 1.0, 1.5, 2.0))
+        return shells.total(np.minimum(squared, 1)), Design(profile, ramp, EDGES, True)
 
     reach = min(1.5 + math.log(8 * pairs) / ball.order, 1 / typical)
     start = np.array([math.log(reach), 1.5, 0, 1.8])

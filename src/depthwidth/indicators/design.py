@@ -10,6 +10,8 @@ from depthwidth.network import Activation, Layer
 
 Array = NDArray[np.float64]
 
+THRESHOLD_STEPS = 16
+
 
 @dataclass(frozen=True, eq=False)
 class UnitBall:
@@ -75,19 +77,21 @@ class Profile:
 class Ramp:
     """The output falls from 1 to 0 as the profile's sum passes `centre`.
 
-    A ReLU ramp takes `width` to do so, a sigmoid has that scale, and a threshold ignores it.
+    ReLUs take `width` to do so, and a sigmoid has that scale. Thresholds take `width` in
+    THRESHOLD_STEPS steps, or in one if it is 0.
     """
 
     centre: float
     width: float
 
     def __call__(self, activation: Activation, sums: Array) -> Array:
-        if activation == "threshold":
-            return (sums < self.centre).astype(np.float64)
         distance = (self.centre - sums) / self.width
         if activation == "sigmoid":
             return (1 + np.tanh(distance / 2)) / 2
-        return np.clip(distance + 0.5, 0, 1)
+        outputs = np.clip(distance + 0.5, 0, 1)
+        if activation == "threshold":
+            return np.round(outputs * THRESHOLD_STEPS) / THRESHOLD_STEPS
+        return outputs
 
 
 @dataclass(frozen=True)
@@ -96,12 +100,15 @@ class Design:
     ramp: Ramp
     edges: tuple[float, ...]
     """Radii up to which the checker should enclose the profile between lines."""
+    averaged: bool = False
+    """Whether the checker should also average over directions, which takes longer."""
 
     def hints(self) -> dict[str, Any]:
         return {
             "knots": self.profile.knots.tolist(),
             "gains": self.profile.gains.tolist(),
             "edges": list(self.edges),
+            "averaged": self.averaged,
         }
 
 
@@ -117,8 +124,13 @@ def assemble(ball: UnitBall, design: Design, dtype: str) -> tuple[Layer, ...]:
     biases = np.array([ramp.centre * scale], dtype)
     signs = np.array([1.0])
     if profile.activation == "relu":
-        top = np.maximum(biases + 0.5, 0.5)
+        top = np.maximum(biases + 0.5, 1)
         biases, signs = np.concatenate([top, top - 1]), np.array([1.0, -1.0])
+    elif profile.activation == "threshold" and ramp.width:
+        # A power of two, so that outputs are exact, and no wider than the first layer.
+        steps = min(THRESHOLD_STEPS, 1 << (first_bias.size.bit_length() - 1))
+        places = (np.arange(steps) + 0.5) / steps - 0.5
+        biases, signs = (ramp.centre + ramp.width * places).astype(dtype), np.full(steps, 1 / steps)
     second = np.tile(-scale * profile.weights, (len(biases), 2 * ball.rows))
 
     last = signs if ball.inside else -signs

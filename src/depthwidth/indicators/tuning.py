@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import least_squares, minimize
 
+from depthwidth.indicators.average_case import EDGES, MAX_AVERAGED_PAIRS, can_average
 from depthwidth.indicators.design import Array, Design, Profile, Ramp, UnitBall
 from depthwidth.indicators.worst_case import graded_points, plan_profile, sigmoid_ladder, through
 from depthwidth.network import Activation
@@ -19,7 +20,7 @@ _MOST_SIGMOID_PAIRS = 12
 # Profiles are judged by how well they tell these two radii apart.
 _SHELLS = np.array([0.97, 1.03])
 # The ramp that is nearest to a normal distribution function, in standard deviations.
-_RAMP_WIDTHS = {"relu": 3.3, "sigmoid": 0.6, "threshold": 1.0}
+_RAMP_WIDTHS = {"relu": 3.3, "sigmoid": 0.6, "threshold": 3.3}
 _FEWEST_POINTS_ON_RAMP = 500
 # Finer profiles are lost in each type's rounding.
 _FINEST_SPREAD = {"float32": 1e-2, "float64": 1e-7}
@@ -66,18 +67,18 @@ def tune(
     """The best design found with at most this many knots, and its error on the training points."""
     ball = training.ball
     profiles = _even_profiles(ball, activation, pairs, dtype)
-    is_nearly_exact = activation == ("sigmoid" if ball.order == 2 else "relu")
-    if not is_nearly_exact and not (
-        profiles and activation == "sigmoid" and pairs > _MOST_SIGMOID_PAIRS
-    ):
+    if activation == "sigmoid":
+        is_settled = bool(profiles) and (ball.order == 2 or pairs > _MOST_SIGMOID_PAIRS)
+    else:
+        is_settled = activation == "relu" and ball.order == 1
+    if not is_settled:
         profiles.append(_fit_family(training, activation, pairs))
         if activation == "relu" and pairs <= _MOST_FREE_KNOTS:
             profiles.append(_free_knots(training, profiles[-1]))
     profile = min(profiles, key=training.blur)
     ramp, error = _fit_ramp(training, profile, dtype)
-    return Design(
-        profile, ramp, (1.0, 2.0) if activation == "sigmoid" else (0.5, 1.0, 1.5, 2.0)
-    ), error
+    averaged = can_average(ball, activation) and profile.pairs <= MAX_AVERAGED_PAIRS
+    return Design(profile, ramp, EDGES, averaged), error
 
 
 def _even_profiles(ball: UnitBall, activation: Activation, pairs: int, dtype: str) -> list[Profile]:
@@ -145,12 +146,12 @@ def _fit_ramp(training: Training, profile: Profile, dtype: str) -> tuple[Ramp, f
     activation = profile.activation
     on_sphere = profile(training.directions).sum(axis=1)
     centre = float(on_sphere.mean())
-    if activation == "threshold":
-        centre += float(profile.weights.min()) / 4  # Clear of a sum that many points may share.
     # A narrower ramp would magnify the rounding of layer 2 into a visible error.
     rounding = 2 * training.ball.rows * profile.pairs * float(np.finfo(dtype).eps)
-    narrowest = centre * max(40 * rounding if activation == "relu" else 0, 1e-8)
+    narrowest = centre * max(100 * rounding if activation == "relu" else 0, 1e-8)
     width = max(_RAMP_WIDTHS[activation] * float(on_sphere.std()), narrowest, 1e-12)
+    if activation == "threshold":
+        width = max(width, float(profile.weights.min()))  # Many points may share one sum.
     sums = training.sums(profile)
 
     def ramp(settings: Array) -> Ramp:

@@ -66,9 +66,11 @@ def margin_design(ball: UnitBall, plan: Plan, margin: float, dtype: str) -> Desi
     profile, envelope = plan.make()
     start = envelope.high((1 - margin) ** ball.order)
     stop = envelope.low((1 + margin) ** ball.order)
-    width = (stop - start) / 2
+    width = max((stop - start) / 2, 1e-15)
     if profile.activation == "sigmoid":
         width /= 2 * _SATURATION[dtype]
+    elif profile.activation == "threshold":
+        width = 0.0
     return Design(profile, Ramp((start + stop) / 2, width), ())
 
 
@@ -160,14 +162,18 @@ def sigmoid_ladder(pairs: int, largest: float, step: float) -> tuple[Profile, fl
 
 
 def _sigmoid_absolute(ball: UnitBall, edge: float, spread: float) -> tuple[Profile, Envelope]:
-    step = _DECAY / math.log(40 / spread)
-    largest, smallest = edge * max(1, (100 * spread) ** -0.2), edge * spread / (4 * ball.rows)
-    pairs = math.ceil(math.log(largest / smallest) / step) + 1
-    profile, constant = sigmoid_ladder(pairs, largest, step)
-    grid = np.geomspace(smallest / 100, edge, 4000)
-    values = profile(grid) - constant
-    high = float((values / grid).max())
-    # Past this point the scales that were left out cost less than the ripple does.
-    low = float((values / grid)[grid >= edge / 4].min()) * (1 - spread / 8)
-    shortfall = min(0.0, float((values - low * grid).min()))
-    return profile, Envelope(low, ball.rows * (constant + shortfall), high, ball.rows * constant)
+    """The first of ever finer ladders whose envelope, measured on a grid, is thin enough."""
+    for size in 2 * spread * 0.7 ** np.arange(12):
+        step = _DECAY / math.log(40 / size)
+        largest, smallest = edge * max(1, (100 * size) ** -0.2), edge * size / (4 * ball.rows)
+        pairs = math.ceil(math.log(largest / smallest) / step) + 1
+        profile, constant = sigmoid_ladder(pairs, largest, step)
+        grid = np.geomspace(smallest / 100, edge, 200 * pairs)
+        values = profile(grid) - constant
+        high = float((values / grid).max())
+        # Far from zero, the scales that were left out cost less than the ripple does.
+        low = float((values / grid)[grid >= edge / 4].min()) * (1 - size / 8)
+        shortfall = ball.rows * min(0.0, float((values - low * grid).min()))
+        if (high - low) * edge - shortfall <= spread * high * edge:
+            break
+    return profile, Envelope(low, ball.rows * constant + shortfall, high, ball.rows * constant)

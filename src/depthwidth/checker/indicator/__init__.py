@@ -88,7 +88,7 @@ def derive(
     if network.activation == "sigmoid":
         allowed = rounded_down(float_up(SIGMOID_ROUNDOFFS * wiring.roundoff))
         runtime += f" and a sigmoid accurate to {allowed}"
-    exactness = "is 0 or 1"
+    exactness = "lies in [0, 1]"
     if rounding:
         exactness = f"is within {rounded_up(figures['rounding'])} of [0, 1]"
     figures["statement"] = f"Proven for {runtime}: {claim}, and the output {exactness}."
@@ -116,7 +116,8 @@ def _mean_claim(
         return bound, f"only that the squared error {where} is at most {rounded_up(bound)}"
     cuts = hints.numbers(proof, "cuts", 1e-6, SCALING_RADIUS, _MAX_CUTS)
     edges = hints.numbers(proof, "edges", 1e-6, SCALING_RADIUS, _MAX_EDGES)
-    bound = _shortened(mean_squared_error(wiring, law, cuts, edges, reach))
+    averaged = proof.get("averaged") is True
+    bound = _shortened(mean_squared_error(wiring, law, cuts, edges, averaged, reach))
     claim = f"the mean squared error under {target.distribution} is at most {rounded_up(bound)}"
     if law.top is None or law.top > wiring.geometry.level.lo * rational(reach) ** law.order:
         claim += f", counting inputs beyond {_radii(reach)} as wrong"

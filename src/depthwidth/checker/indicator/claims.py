@@ -9,7 +9,7 @@ from depthwidth.distributions.radial_laws import LevelLaw
 from depthwidth.rigor import Ball, Rational, rational, upper
 
 # Each incomplete beta function takes about a tenth of a millisecond.
-_MAX_MOMENT_TERMS = 600_000
+_MAX_MOMENT_TERMS = 400_000
 
 
 def margin_error(wiring: Wiring, margin: Rational, reach: float) -> Rational:
@@ -22,7 +22,12 @@ def margin_error(wiring: Wiring, margin: Rational, reach: float) -> Rational:
 
 
 def mean_squared_error(
-    wiring: Wiring, law: LevelLaw, cuts: Sequence[float], edges: Sequence[float], reach: float
+    wiring: Wiring,
+    law: LevelLaw,
+    cuts: Sequence[float],
+    edges: Sequence[float],
+    averaged: bool,
+    reach: float,
 ) -> Rational:
     """Sum, over shells between `cuts`, a shell's probability times its error nearest the sphere.
 
@@ -32,7 +37,7 @@ def mean_squared_error(
     level, order = geometry.level, geometry.norm.order
     # With one row for each input, a norm that has a known law also has uniform directions.
     is_uniform = geometry.rows == geometry.norm.dimension >= 2
-    use_moments = is_uniform and len(cuts) * len(wiring.pairs) <= _MAX_MOMENT_TERMS
+    use_moments = averaged and is_uniform and len(cuts) * len(wiring.pairs) <= _MAX_MOMENT_TERMS
 
     def mass(one: Rational, other: Rational) -> Ball:
         return law.mass(level.lo * min(one, other) ** order, level.hi * max(one, other) ** order)

@@ -18,7 +18,7 @@ from depthwidth.errors import CheckFailed
 from depthwidth.rigor import Ball, Interval, Rational, float_up, rational, upper
 
 _GOLDEN = (5**0.5 - 1) / 2
-_MAX_SIGMOID_EVALUATIONS = 200_000
+_MAX_SIGMOID_EVALUATIONS = 100_000
 
 
 class Line(NamedTuple):
@@ -63,7 +63,7 @@ class Profile(ABC):
         thickness = bound(slope, self.sign) + bound(opposite, -self.sign)
         if not np.isfinite(thickness):
             raise CheckFailed("The weights of layer 2 are too large to check.")
-        tolerance = rational(max(thickness, 0.0) / (500 * self.rows))
+        tolerance = rational(max(thickness / 500, 1e-14 * float(np.ptp(values))) / self.rows)
         return Line(edge, rational(slope), self.rows * self._peak(rational(slope), edge, tolerance))
 
     @abstractmethod

@@ -67,20 +67,23 @@ class Side:
 
 def make_side(wiring: Wiring, sign: int, edges: Sequence[Rational], reach: float) -> Side:
     """One side, with lines out to each of `edges`, for inputs out to the radius `reach`."""
-    if sign > 0:
-        radius = 1.0
-    else:
-        radius = reach if wiring.activation == "sigmoid" else SCALING_RADIUS
-    profile = shifted_profile(wiring, wiring.knot_slacks(radius), sign)
+    furthest = reach if wiring.activation == "sigmoid" else SCALING_RADIUS
+    profile = shifted_profile(wiring, wiring.knot_slacks(1.0 if sign > 0 else furthest), sign)
     lines = tuple(profile.line(edge) for edge in edges)
     if wiring.activation == "relu":
         start, stop = sorted(sign * bias for bias in wiring.biases)
         return Side(sign, profile, lines, start, stop, None)
     gamma, noise = wiring.second_layer_errors()
-    bias, steepness = wiring.biases[0], 1 + sign * gamma
-    start = (sign * bias - gamma * abs(bias) - noise) / steepness
-    is_sigmoid = wiring.activation == "sigmoid"
-    return Side(sign, profile, lines, start, start, steepness if is_sigmoid else None)
+    steepness = 1 + sign * gamma
+    *earlier, stop = sorted(
+        (sign * bias - gamma * abs(bias) - noise) / steepness for bias in wiring.biases
+    )
+    if wiring.activation == "sigmoid":
+        return Side(sign, profile, lines, stop, stop, steepness)
+    # The steepest ramp that stays above the corner of every step.
+    steps = len(wiring.biases)
+    starts = ((steps * at - n * stop) / (steps - n) for n, at in enumerate(earlier, start=1))
+    return Side(sign, profile, lines, min(starts, default=stop), stop, None)
 
 
 def output_rounding(wiring: Wiring) -> Rational:
@@ -93,7 +96,8 @@ def output_rounding(wiring: Wiring) -> Rational:
     bias = wiring.biases[0]
     # Once Q passes this, both ramp neurons are exactly zero however far off the input is.
     silent = (bias * (1 + gamma) + noise) / (1 - gamma)
-    neuron = gamma * (bias + silent) + noise
+    # The bias is the only positive term, so no partial sum is larger than it or Q.
+    neuron = gamma * silent + noise
     return 2 * neuron + wiring.gamma(2) * (2 * (bias + neuron) + 1) + 4 * wiring.tiny
 
 

@@ -21,6 +21,8 @@ SCALING_RADIUS = 2.0
 # Forming the ideal weights in float64 takes a few roundings, here and in whatever built them.
 _FORMING_ROUNDOFFS = 24
 _EXTREME = 1e100
+# Powers of two, so that every partial sum of the output layer is exact.
+_THRESHOLD_STEPS = ((1,), (2,), (4,), (8,), (16,))
 
 
 class Pair(NamedTuple):
@@ -51,7 +53,10 @@ class Wiring:
         gains = np.array(hints.numbers(proof, "gains", *gain_range, most))
         if activation == "tanh" or not 0 < len(knots) == len(gains):
             raise CheckFailed("The certificate does not describe this network's first layer.")
-        sizes = (geometry.norm.dimension, 2 * rows * len(knots), 1 + (activation == "relu"), 1)
+        steps = 1 + (activation == "relu")
+        if activation == "threshold" and network.hidden[-1:] in _THRESHOLD_STEPS:
+            steps = network.hidden[-1]
+        sizes = (geometry.norm.dimension, 2 * rows * len(knots), steps, 1)
         found = (network.inputs, *network.hidden, network.outputs)
         if found != sizes:
             raise CheckFailed(f"The layers have sizes {found}, but the proof is for {sizes}.")
@@ -61,9 +66,10 @@ class Wiring:
         _match_first(first, geometry, knots, gains)
         weights = _match_second(second, len(knots))
         biases = tuple(rational(float(bias)) for bias in second.bias)
-        if activation == "relu" and not (biases[0] - biases[1] == 1 and 2 * biases[0] >= 1):
+        if activation == "relu" and not (biases[0] - biases[1] == 1 and biases[1] >= 0):
             raise CheckFailed("The biases of layer 2 do not make a ramp from 1 down to 0.")
-        signs = [(1 if geometry.inside else -1) * sign for sign in (1, -1)[: len(biases)]]
+        shares = [1.0, -1.0] if activation == "relu" else [1 / steps] * steps
+        signs = [share if geometry.inside else -share for share in shares]
         if last.weights[0].tolist() != signs or last.bias[0] != (not geometry.inside):
             raise CheckFailed("The output layer does not pass on the ramp of layer 2.")
         exact = (map(rational, column.tolist()) for column in (knots, gains, weights))
