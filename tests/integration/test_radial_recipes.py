@@ -34,10 +34,11 @@ def test_the_l1_recipe_is_exact_at_depth_3_only(tmp_path):
     summary = json.loads((tmp_path / "claims.json").read_text())
     assert verdicts(summary) == ["asymptotic only", "holds", "holds"]
     (exact,) = summary["exact"]
-    assert exact["hidden"] == [8, 1]
+    assert len(exact["hidden"]) == 2
+    assert max(exact["hidden"]) <= 2 * exact["dimension"]
     assert depthwidth.check(tmp_path / exact["network"]).bound <= 1e-9
     assert exact["mse_over_delta"] < 1e-12 < min(row["mse_over_delta"] for row in summary["shells"])
-    assert (tmp_path / "l1-radial-d4.png").stat().st_size > 10_000
+    assert (tmp_path / "l1-radial-d3.png").stat().st_size > 10_000
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,9 @@ from depthwidth.target import make_target
 
 FORMULA = "relu(norm1(x) - 1)"
 
-_FULL: dict[str, Any] = {"dimensions": (4, 8), "shells": ("0.4", "0.2", "0.1")}
+_FULL: dict[str, Any] = {"dimensions": (3, 6), "shells": ("0.4", "0.2", "0.1")}
 _FULL_SWEEP: dict[str, Any] = {"widths": (16, 32, 64, 128, 512), "steps": 20_000, "seeds": 2}
-_QUICK: dict[str, Any] = {"dimensions": (4,), "shells": ("0.4", "0.1")}
+_QUICK: dict[str, Any] = {"dimensions": (3,), "shells": ("0.4", "0.1")}
 _QUICK_SWEEP: dict[str, Any] = {"widths": (16, 64), "steps": 10_000, "seeds": 1}
 _ROUNDING = 1e-9
 

@@ -61,6 +61,14 @@ def plot_shells(rows: Rows, exact_width: int, exact_ratio: str, ax: Axes | None 
         markersize=9,
         label=f"Depth 3, built: at most {exact_ratio} (proven)",
     )
+    ax.annotate(
+        "off the scale",
+        (exact_width, low / 1.5),
+        (9, -3),
+        textcoords="offset points",
+        color=style.BUILT,
+        fontsize=8.5,
+    )
     _finish(ax, [exact_width, *(row["width"] for row in rows)])
     return ax
 
@@ -69,4 +77,5 @@ def _finish(ax: Axes, ticks: Sequence[int]) -> None:
     style.plain_log_ticks(ax.xaxis)
     style.plain_log_ticks(ax.yaxis)
     ax.set_xticks(sorted(set(ticks)))
+    ax.set_xticks([], minor=True)
     ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, fontsize=8.5)
