@@ -37,6 +37,8 @@ def plain_log_ticks(axis: Axis) -> None:
     low, high = sorted(axis.get_view_interval())
     if high < 6 * low:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    elif high < 15 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
     elif high < 500 * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))

@@ -48,6 +48,7 @@ def plot_curves(result: SweepResult, ax: Axes | None = None, rows: str = "val") 
         early.append((errors.min(), errors[:, 1:].max()))
     ax.set(xlabel="Batches", ylabel=f"{_ROWS[rows]} RMSE", yscale="log")
     ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.locator_params(axis="x", nbins=6, integer=True)
     if drawn:
         # The error before any training would flatten everything else.
         ax.set_ylim(min(low for low, _ in early) / 1.08, max(high for _, high in early) * 1.08)
@@ -59,6 +60,7 @@ def plot_curves(result: SweepResult, ax: Axes | None = None, rows: str = "val") 
 
 def plot_parameters(result: SweepResult, ax: Axes | None = None) -> Axes:
     ax = style.axes(ax)
+    ax.set(xlabel="Parameters", ylabel="Validation RMSE", xscale="log", yscale="log")
     shapes = sorted(_trained(result), key=lambda shape: shape.parameters)
     for number, depth in enumerate(sorted({shape.depth for shape in shapes})):
         colour = style.COLOURS[number % len(style.COLOURS)]
@@ -71,9 +73,9 @@ def plot_parameters(result: SweepResult, ax: Axes | None = None) -> Axes:
             if len(shapes) <= _MOST_LABELS:
                 place = (shape.parameters, shape.mean("val"))
                 ax.annotate(_short(shape), place, (7, 5), textcoords="offset points", fontsize=8)
-    ax.set(xlabel="Parameters", ylabel="Validation RMSE", xscale="log", yscale="log")
-    ax.margins(0.12)
     if shapes:
+        ax.set_xlim(*_padded([shape.parameters for shape in shapes]))
+        ax.set_ylim(*_padded([error for shape in shapes for error in shape.errors("val")]))
         _legend(ax, "Depth")
     style.plain_log_ticks(ax.xaxis)
     style.plain_log_ticks(ax.yaxis)
@@ -222,6 +224,11 @@ def _method(result: SweepResult) -> list[Block]:
 
 def _trained(result: SweepResult) -> list[Shape]:
     return [shape for shape in result.shapes if shape.good]
+
+
+def _padded(values: Sequence[float]) -> tuple[float, float]:
+    room = max(1.05, (max(values) / min(values)) ** 0.12)
+    return min(values) / room, max(values) * room
 
 
 def _legend(ax: Axes, title: str) -> None:

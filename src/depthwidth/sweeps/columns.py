@@ -92,7 +92,7 @@ def _matrix(name: str, given: Any) -> Floats64:
 
 def _number(cell: Any) -> float:
     try:
-        return float(cell)
+        return np.nan if isinstance(cell, complex) else float(cell)
     except (TypeError, ValueError, OverflowError):
         return np.nan
 

@@ -59,7 +59,10 @@ def listed(name: str, value: Any) -> list[Any]:
 
 
 def shown(value: Any) -> str:
-    return "huge" if isinstance(value, int) and abs(value) > 10**30 else reprlib.repr(value)
+    try:
+        return reprlib.repr(value)
+    except ValueError:  # Python refuses to print an integer of thousands of digits.
+        return "huge"
 
 
 def read_recipe(options: Mapping[str, Any]) -> Recipe:

@@ -72,6 +72,9 @@ class SweepResult:
         best = self.answer.best
         if best and best.mean("val") > 0.95 * self.baseline_rmse > 0:
             notes.append("No shape did much better than a constant. Check the target and rates.")
+        for shape in self.shapes:
+            if shape in (best, self.answer.depth.shallow, self.answer.depth.deep):
+                notes += _rate_at_an_end(shape)
         return notes
 
     def table(self) -> tuple[list[str], list[list[object]]]:
@@ -171,6 +174,20 @@ def _report() -> "ModuleType":
     from depthwidth.report import sweep
 
     return sweep
+
+
+def _rate_at_an_end(shape: Shape) -> list[str]:
+    """A note if every seed was still gaining at the lowest or the highest rate."""
+    for end, beside, word in ((0, 1, "lower"), (-1, -2, "higher")):
+        if all(
+            len(run.trials) > 1
+            and run.rate == run.trials[end].rate
+            and run.trials[beside].status == "ok"
+            and (run.val_rmse or 0) < 0.9 * (run.trials[beside].val_rmse or 0)
+            for run in shape.good
+        ):
+            return [f"{shape.label} may do better at a rate {word} than {shape.good[0].rate:g}."]
+    return []
 
 
 def _seeds(shape: Shape) -> str:

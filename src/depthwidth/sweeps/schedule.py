@@ -10,7 +10,7 @@ from depthwidth.training.state import State
 
 CHECKPOINT_SECONDS = 2.0
 # A large network's checkpoint takes long to write, so it is written less often.
-_PARAMETERS_FOR_EACH_SECOND = 200_000
+_LARGE_NETWORK = 400_000
 _STEP_OVERHEAD = 150_000
 
 
@@ -55,7 +55,7 @@ def train_all(
         try:
             while waiting and running < pool.capacity():
                 trial = waiting.popleft()
-                seconds = max(CHECKPOINT_SECONDS, parameters[trial] / _PARAMETERS_FOR_EACH_SECOND)
+                seconds = CHECKPOINT_SECONDS * max(1, parameters[trial] / _LARGE_NETWORK)
                 pool.submit(Job(recipe, trial, states[trial], seconds))
                 running += 1
         finally:

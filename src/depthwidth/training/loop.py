@@ -14,6 +14,7 @@ from depthwidth.training.state import State, Status
 CURVE_ROWS = 10_000
 _ERROR_BLOCKS = 20
 _FLAT_EVALUATIONS_TO_STOP = 5
+_FLAT_RATIO = 1e-6
 _DIVERGED_RATIO = 10
 
 
@@ -33,10 +34,10 @@ def advance(rows: Rows, recipe: Recipe, trial: Trial, state: State, seconds: flo
     if rows.device.device_kind not in state.devices:
         state.devices.append(rows.device.device_kind)
     parameters, moments = rows.put(state.parameters), rows.put(state.moments)
-    evaluations = recipe.evaluation_steps()
+    evaluations = recipe.evaluation_steps(len(data.train[:CURVE_ROWS]) + len(data.val))
     with np.errstate(over="ignore", invalid="ignore"):
         while True:
-            due = evaluations[len(state.curve_steps)]
+            due = min(s for s in evaluations if s > max(state.curve_steps, default=-1))
             if state.step < due:
                 start, stop = state.step, min(due, state.step + engine.stretch)
                 batches = batch_rows(len(data.train), recipe.batch, trial.seed, start, stop)
@@ -73,8 +74,8 @@ def _evaluate(
     state.curve_train.append(train)
     state.curve_val.append(val)
 
-    target_varies = np.ptp(data.outputs[: probe.stop], axis=0).any()
-    flat = target_varies and not np.ptp(predicted, axis=0).any()
+    wanted_range = np.ptp(data.outputs[: probe.stop], axis=0).max()
+    flat = np.ptp(predicted, axis=0).max() < _FLAT_RATIO * wanted_range
     state.flat_evaluations = state.flat_evaluations + 1 if flat else 0
     # Momentum can revive a layer, so one flat evaluation does not end a trial.
     if state.step < recipe.steps and state.flat_evaluations < _FLAT_EVALUATIONS_TO_STOP:

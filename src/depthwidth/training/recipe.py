@@ -8,7 +8,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-_EVEN_EVALUATIONS = 40
+_FEWEST_EVALUATIONS, _MOST_EVALUATIONS = 12, 40
+# Evaluating then takes about a tenth of the time.
+_ROWS_TRAINED_FOR_EACH_EVALUATED = 4
 _WARM_UP_SHARE = 0.02
 
 
@@ -38,11 +40,11 @@ class Recipe:
             shares = np.ones(len(steps))
         return np.maximum(rate * shares, self.min_rate, dtype=np.float64)
 
-    def evaluation_steps(self) -> list[int]:
-        """When errors are measured: at even intervals, and more often before the first."""
-        even = {
-            math.ceil(self.steps * k / _EVEN_EVALUATIONS) for k in range(1, _EVEN_EVALUATIONS + 1)
-        }
+    def evaluation_steps(self, rows: int) -> list[int]:
+        """When errors are measured on `rows` rows: evenly, and more often at the start."""
+        affordable = self.steps * self.batch // (_ROWS_TRAINED_FOR_EACH_EVALUATED * rows)
+        count = min(max(affordable, _FEWEST_EVALUATIONS), _MOST_EVALUATIONS)
+        even = {math.ceil(self.steps * k / count) for k in range(1, count + 1)}
         # A small table can be overfitted before the first even interval ends.
         early = {min(even) >> halvings for halvings in range(1, 4)}
         return sorted({0} | even | early)
