@@ -139,7 +139,7 @@ class Table:
                 raise InputError(
                     f"{self._place(row, column)}: {quoted(cell.strip())} may mean "
                     f"{' or '.join(readings)}. Save the table without thousands separators and "
-                    "with commas between its cells, or name its decimal mark (eval has --decimal)."
+                    "with commas between its cells, or, in eval and sweep, give --decimal."
                 )
         return customary
 
