@@ -1,0 +1,107 @@
+"""One row of the trade-off: an accuracy and a depth, with what is built and what is impossible."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from depthwidth.network import Network
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What gradient descent reached at a built network's layer sizes.
+
+    `errors` are estimates of the largest error: the worst point that a search found, for each seed
+    that did not diverge, from the best seed on. `rmse` and `network` are the best seed's.
+    """
+
+    errors: tuple[float, ...]
+    rmse: float | None
+    seeds: int
+    network: Network | None = field(repr=False, compare=False)
+
+    @property
+    def error(self) -> float | None:
+        return min(self.errors, default=None)
+
+
+@dataclass(frozen=True)
+class Row:
+    """`depth` is a limit: `network` has the fewest neurons that we can build within it.
+
+    No network within that depth and accuracy is under `min_width` or `min_neurons`. `narrower` is
+    set if one narrower than `network` was found. After training, `error_floor` is the proven least
+    error of any weights at the layer sizes of `network`.
+    """
+
+    eps: float
+    depth: int
+    min_width: int
+    min_neurons: int
+    network: Network | None
+    narrower: Network | None = None
+    error_floor: float | None = None
+    trained: Trained | None = None
+
+    @property
+    def width(self) -> int | None:
+        return None if self.network is None else self.network.width
+
+    @property
+    def neurons(self) -> int | None:
+        return None if self.network is None else self.network.neurons
+
+    @property
+    def bound(self) -> float | None:
+        return None if self.network is None else self.network.bound
+
+    @property
+    def narrowest(self) -> Network | None:
+        return self.narrower or self.network
+
+    def summary(self, files: dict[Network, str]) -> dict[str, Any]:
+        """`files` names the networks that were saved."""
+        return {
+            "eps": self.eps,
+            "depth": self.depth,
+            "min_width": self.min_width,
+            "min_neurons": self.min_neurons,
+            **_built(self.network, files),
+            "narrower": self.narrower and _built(self.narrower, files),
+            "error_floor": self.error_floor,
+            "trained": self.trained and _trained(self.trained, files),
+        }
+
+
+def file_names(rows: Iterable[Row], with_eps: bool) -> dict[Network, str]:
+    """Rows that share a network share its file, which is named for the first of them."""
+    names: dict[Network, str] = {}
+    for row in rows:
+        stem = f"eps-{row.eps!r}-depth-{row.depth}" if with_eps else f"depth-{row.depth}"
+        trained = row.trained and row.trained.network
+        for network, kind in ((row.network, ""), (row.narrower, "-narrow"), (trained, "-trained")):
+            if network is not None:
+                names.setdefault(network, f"{stem}{kind}.onnx")
+    return names
+
+
+def _built(network: Network | None, files: dict[Network, str]) -> dict[str, Any]:
+    return {
+        "width": network and network.width,
+        "neurons": network and network.neurons,
+        "bound": network and network.bound,
+        "built_depth": network and network.depth,
+        "hidden": network and list(network.hidden),
+        "parameters": network and network.parameters,
+        "file": network and files.get(network),
+    }
+
+
+def _trained(trained: Trained, files: dict[Network, str]) -> dict[str, Any]:
+    return {
+        "error": trained.error,
+        "errors": list(trained.errors),
+        "rmse": trained.rmse,
+        "seeds": trained.seeds,
+        "file": trained.network and files.get(trained.network),
+    }
