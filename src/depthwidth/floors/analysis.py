@@ -17,7 +17,7 @@ from depthwidth.rigor import Interval, Rational, float_down, rational, working_p
 from depthwidth.target import Target
 
 _ZERO = Rational(0)
-_RETUNINGS = 4
+_RETUNINGS = 8
 
 
 @contextmanager
@@ -144,7 +144,7 @@ class Floors:
             earlier, pieces = pieces, proof.least_pieces(eps)
             if pieces == earlier:
                 break
-        for _ in range(1 if self.norm == "sup" else 2 * _RETUNINGS):
+        for _ in range(1 if self.norm == "sup" else _RETUNINGS):
             for source, found in sources:
                 found += [(source, bound) for bound in source.for_error(eps, pieces)]
             earlier, pieces = pieces, proof.least_pieces(eps)

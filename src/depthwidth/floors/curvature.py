@@ -24,9 +24,12 @@ from depthwidth.rigor import (
 )
 
 _ZERO, _ONE = Rational(0), Rational(1)
-_MOST_CELLS = 2048
+_MOST_CELLS = 8192
+_MOST_BOXES = 1024
 _WORK = 40_000
 _GROWTH = 1.25
+# Refinement of a line ends when three stages together gain less than this share of the pieces.
+_WORTHWHILE = 1e-3
 # Splitting stops when no cell could add this share to the total.
 _NEGLIGIBLE = 1e-8
 
@@ -107,17 +110,20 @@ class CellBound:
         return max(_ZERO, lower(self._total**5 / (720 * spent**4)))
 
     def details(self) -> dict[str, Any]:
-        stretch = sum(step**2 for step in displacement(self._part, self._cells[0].direction))
-        return {
-            "cells": [
-                {
-                    "region": [list(corner) for corner in corners(self._part, cell.sides)],
-                    "curvature": float_down(abs(cell.bend) / rational(stretch)),
-                    "measure": float_down(cell.volume),
-                }
-                for cell in self._cells
-            ]
+        return {"cells": describe(self._part, self._cells)}
+
+
+def describe(part: Restriction, cells: Sequence[Cell]) -> list[dict[str, Any]]:
+    """Cells in the user's coordinates, for JSON."""
+    stretch = rational(sum(step * step for step in displacement(part, cells[0].direction)))
+    return [
+        {
+            "region": [list(corner) for corner in corners(part, cell.sides)],
+            "curvature": float_down(abs(cell.bend) / stretch),
+            "measure": float_down(cell.volume),
         }
+        for cell in cells
+    ]
 
 
 class ChordBound(CellBound):
@@ -162,7 +168,8 @@ class Curvature:
         self.part, self.direction, self._norm = part, tuple(direction), norm
         self._power = 0.5 if norm == "sup" else 0.4
         self._sensitivities, self._seed = sensitivities, seed
-        self._most = max(1, int(min(_MOST_CELLS, _WORK / part.cost) * effort))
+        most = _MOST_CELLS if part.dimension == 1 else _MOST_BOXES
+        self._most = max(1, int(min(most, _WORK / part.cost) * effort))
         self._stages: list[tuple[int, _Partition]] = []
         self._refinement = self._refine()
         self.is_uniform = False
@@ -186,19 +193,32 @@ class Curvature:
         """The best floors for about this many pieces."""
         log_pieces = math.log(pieces - 1) if pieces > 1 else -math.inf
         spare = log_pieces + _log(sum(map(abs, self.direction), _ZERO))
-        most = 64 + 4 * math.isqrt(min(pieces, 10**12)) if self.part.dimension == 1 else math.inf
-        best, cells, finest = -math.inf, [], None
-        for finest in self._partitions(most):
-            spent = np.logaddexp(finest.log_crossings, spare)
-            scores = finest.log_totals - (1 if self._norm == "sup" else 0.8) * spent
+        best, cells, history = -math.inf, [], []
+        for stage in self._partitions(math.inf):
+            spent = np.logaddexp(stage.log_crossings, spare)
+            scores = stage.log_totals - (1 if self._norm == "sup" else 0.8) * spent
             if scores.max() > best:
-                best, cells = float(scores.max()), finest.cells[: int(scores.argmax()) + 1]
-        if finest is None:
+                best, cells = float(scores.max()), stage.cells[: int(scores.argmax()) + 1]
+            history.append(best)
+            if self.part.dimension == 1 and len(history) > 12 and best < history[-4] + _WORTHWHILE:
+                break
+        if not cells:
             return []
         found = [CellBound(self.part, self._norm, cells)]
         if self.part.dimension > 1:
             found += self._chord_bounds
         return found
+
+    @cached_property
+    def fine_cells(self) -> list[Cell]:
+        """The bent cells, once splitting them further would gain little."""
+        history, cells = [], []
+        for stage in self._partitions(math.inf):
+            history.append(float(stage.log_totals[-1]))
+            cells = stage.cells
+            if len(history) > 12 and history[-1] < history[-4] + _WORTHWHILE:
+                break
+        return cells
 
     @cached_property
     def _chord_bounds(self) -> list[CellBound]:

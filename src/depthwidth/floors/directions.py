@@ -10,7 +10,7 @@ import numpy as np
 
 from depthwidth.floors.restriction import Restriction, inputs_of
 from depthwidth.formula.evaluate import evaluate
-from depthwidth.formula.graph import Linear, operands
+from depthwidth.formula.graph import Linear
 from depthwidth.formula.parts import supports
 from depthwidth.functions.record import Values
 
@@ -36,9 +36,8 @@ def _coupled_pairs(part: Restriction, most: int) -> list[tuple[int, int]]:
     """Pairs of inputs that meet in some product or function."""
     masks, pairs = supports(part.formula), set[tuple[int, int]]()
     for position, node in enumerate(part.formula.nodes):
-        if len(pairs) < most and operands(node) and not isinstance(node, Linear):
-            if masks[position].bit_count() > 1:
-                pairs.update(islice(combinations(inputs_of(part.formula, position), 2), most))
+        if len(pairs) < most and masks[position].bit_count() > 1 and not isinstance(node, Linear):
+            pairs.update(islice(combinations(inputs_of(part.formula, position), 2), most))
     return sorted(pairs)[:most]
 
 

@@ -26,6 +26,8 @@ _COARSEST = 20
 _UNIFORM_SHARE = 0.1
 _GRID = 1 << 40
 _PASSES = 8
+_EXACT_STEPS = 80
+_MOST_STEPS = 600_000
 _ZERO = Rational(0)
 
 
@@ -34,6 +36,7 @@ class FitBound:
 
     def __init__(self, grid: "_Grid", price: int) -> None:
         total, self.knots = grid.cheapest(price)
+        self.misfit = total - self.knots * price
         self._total, self._price = total * grid.cost_unit, price * grid.cost_unit
         self._distance, self._cells = grid.distance, grid.cells
 
@@ -54,7 +57,9 @@ class FitBound:
 
 def fit_bounds(profile: Profile, pieces: int) -> list[FitBound]:
     """Floors tuned for this many pieces; none if the grid that they need is too large."""
-    cells = max(_FEWEST_CELLS, _CELLS_PER_PIECE * pieces)
+    # A function that oscillates needs cells for each wave, however few the pieces.
+    waves = math.ceil(min(math.sqrt(profile.bend("mse")), _MOST_CELLS))
+    cells = max(_FEWEST_CELLS, _CELLS_PER_PIECE * min(pieces, _MOST_CELLS), 24 * waves)
     cells = min(cells, _MOST_CELLS, _WORK // profile.line.cost)
     if cells < _COARSEST * pieces or not profile.bend("mse") > 0:
         return []
@@ -63,16 +68,25 @@ def fit_bounds(profile: Profile, pieces: int) -> list[FitBound]:
     except Undefined:
         return []
     # Where the error falls as 1/pieces⁴, the right price for a knot is its slope.
-    price = 4 * grid.expected / pieces
+    price = min(math.ceil(4 * grid.expected / pieces), grid.whole_misfit() // max(1, pieces // 2))
     found: list[FitBound] = []
-    cheap, dear = 0.0, math.inf
-    for _ in range(max(2, min(_PASSES, 128 // pieces))):
-        found.append(FitBound(grid, math.ceil(price)))
-        ratio = (found[-1].knots + 1) / pieces
-        if abs(ratio - 1) < 0.02:
+    fewer, more = (0, grid.whole_misfit()), (grid.cells, 0)
+    for attempt in range(max(2, min(_PASSES, 512 // pieces))):
+        found.append(bound := FitBound(grid, max(1, price)))
+        ratio = (bound.knots + 1) / pieces
+        if abs(ratio - 1) < 0.03 or (attempt and grid.work > _MOST_STEPS):
             break
-        cheap, dear = (price, dear) if ratio > 1 else (cheap, price)
-        price = math.sqrt(cheap * dear) if cheap and dear < math.inf else price * ratio**5
+        if ratio > 1:
+            more = min(more, (bound.knots, bound.misfit))
+        else:
+            fewer = max(fewer, (bound.knots, bound.misfit))
+        if attempt == 0 and 1 / 2 < ratio < 2:
+            price = math.ceil(price * ratio**5)
+            continue
+        # Kinks and waves break that law. Try the price at which the two nearest answers tie.
+        earlier, price = price, (fewer[1] - more[1]) // max(1, more[0] - fewer[0])
+        if price == earlier:
+            break
     return found
 
 
@@ -82,12 +96,12 @@ class _Grid:
     def __init__(self, profile: Profile, cells: int, pieces: int) -> None:
         points, values = profile.table("mse", cells)
         shares = weights(points, values, "mse")
-        rms = max(float(shares.sum()) ** 2.5 / pieces**2, 1e-30)
+        rms = min(1.0, max(float(shares.sum() ** 2.5) / pieces**2, 1e-30))
         shares += _UNIFORM_SHARE * (shares.sum() or 1.0) * np.diff(points)
         reached = np.concatenate([[0], np.cumsum(shares)])
         chosen = np.interp(np.linspace(0, reached[-1], cells + 1), reached, points)
         self._x = sorted({0, _GRID, *(round(float(t) * _GRID) for t in chosen)})
-        self.cells = len(self._x) - 1
+        self.cells, self.work = len(self._x) - 1, 0
 
         step = profile.unit * rational(rms) / 2**20
         self.cost_unit = step * step / (12 * _GRID)
@@ -141,30 +155,39 @@ class _Grid:
             total += upper(Ball(min(options)))
         return total
 
+    def whole_misfit(self) -> int:
+        return self._misfit(0, self.cells)
+
+    def _misfit(self, start: int, end: int) -> int:
+        """Twelve times the squared error of the best line between two grid points, rounded down."""
+        length = self._x[end] - self._x[start]
+        if not length:
+            return 0
+        total = self._sums[end] - self._sums[start]
+        moment = self._moments[end] - self._moments[start]
+        tilt = 2 * moment - 3 * (self._x[end] + self._x[start]) * total
+        area = length * length
+        explained = -(3 * total * total * area + tilt * tilt) // (area * length)
+        return max(0, 4 * (self._squares[end] - self._squares[start]) + explained)
+
     def cheapest(self, price: int) -> tuple[int, int]:
         """At most the least sum of squared errors and knot prices, and the knots that it takes."""
-        x, sums, moments, squares = self._x, self._sums, self._moments, self._squares
         # Entry j is the least cost of all that comes before a stretch that starts at point j.
-        before, knots, choice = [0], [0], 0
+        before, knots, choice, best = [0], [0], 0, 0
         for end in range(self.cells + 1):
-            x_end, sum_end, moment_end, square_end = x[end], sums[end], moments[end], squares[end]
-            best, start, hinted = before[end], choice, True
-            choice = end
+            best, choice = min(
+                (before[choice] + self._misfit(choice, end), choice), (before[end], end)
+            )
+            start, steps = bisect_left(before, best) - 1, 0
             while start >= 0:
-                cost = 0
-                if length := x_end - x[start]:
-                    total = sum_end - sums[start]
-                    tilt = 2 * (moment_end - moments[start]) - 3 * (x_end + x[start]) * total
-                    area = length * length
-                    explained = -(3 * total * total * area + tilt * tilt) // (area * length)
-                    cost = max(0, 4 * (square_end - squares[start]) + explained)
-                if before[start] + cost < best:
-                    best, choice = before[start] + cost, start
-                if hinted:
-                    start, hinted = bisect_left(before, best) - 1, False
-                else:
-                    # A longer stretch costs no less, so only a cheaper past can beat the best.
-                    start = bisect_left(before, best - cost, 0, start) - 1
+                # Where many starts nearly tie, as among waves, one bound serves a block of them.
+                first = start if steps < _EXACT_STEPS else max(0, start - (end - start) // 32)
+                misfit = self._misfit(start, end)
+                if before[first] + misfit < best:
+                    best, choice = before[first] + misfit, start
+                # A longer stretch costs no less, so only a cheaper past can beat the best.
+                start, steps = bisect_left(before, best - misfit, 0, first) - 1, steps + 1
+            self.work += steps
             before.append(max(before[-1], best + price))
             knots.append(knots[choice] + 1)
         return best, knots[choice]

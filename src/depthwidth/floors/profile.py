@@ -1,4 +1,4 @@
-"""A function on [0, 1]: proven values at single points, and float tables that guide the searches."""
+"""A function on [0, 1]: proven values at single points, and float tables to steer by."""
 
 import math
 from functools import cached_property
@@ -24,8 +24,14 @@ class Profile:
     def __init__(self, line: Restriction) -> None:
         self.line = line
         self._first, self._last = (self._middle(end) for end in (0.0, 1.0))
-        probes = np.arange(1, 24) * (math.sqrt(5) - 1) / 2 % 1
-        exact = [self.detrended(t, self._middle(t)) for t in probes]
+        self.unit = Rational(1)
+        grid = np.linspace(0, 1, _FIRST_CELLS + 1)
+        peak = grid[np.nan_to_num(np.abs(self._rounded(grid))).argmax()]
+        probes = np.append(np.arange(1, 24) * (math.sqrt(5) - 1) / 2 % 1, peak)
+        found = [self.enclosure(t) or Interval.point(Rational(0)) for t in probes]
+        exact = [self.detrended(t, value.middle) for t, value in zip(probes, found, strict=True)]
+        self.is_straight = max(map(abs, exact)) <= 8 * max(value.radius for value in found)
+        """Whether no point was found that is off the chord by more than rounding."""
         self.unit = max(map(abs, exact)) or Rational(1)
         truth = np.array([float_down(value / self.unit) for value in exact])
         size = float_down(max(abs(self._first), abs(self._last)) / self.unit)

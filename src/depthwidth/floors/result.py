@@ -160,7 +160,7 @@ def _witness_lines(witness: Witness | None) -> list[str]:
     details = witness.details
     if witness.method == "points":
         evidence = f"triples of points that no line fits ({len(details['points']):,})"
-    elif witness.method == "cells":
+    elif "cells" in details:
         evidence = f"cells of proven curvature ({len(details['cells']):,})"
     else:
         evidence = f"the best lines between the points of a grid ({details['grid_cells']:,} cells)"

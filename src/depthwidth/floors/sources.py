@@ -9,6 +9,7 @@ from depthwidth.domain import Box
 from depthwidth.floors.curvature import Curvature
 from depthwidth.floors.directions import best_headings, best_segment
 from depthwidth.floors.fits import fit_bounds
+from depthwidth.floors.packing import Packing, packing_for_pieces
 from depthwidth.floors.profile import Profile
 from depthwidth.floors.restriction import Restriction, inputs_of, on_box, on_segment
 from depthwidth.floors.triples import triples_for_error, triples_for_pieces
@@ -17,7 +18,7 @@ from depthwidth.formula.graph import Formula, Linear, operands
 from depthwidth.formula.parts import extract, independent_groups, supports
 from depthwidth.rigor import Rational, float_down, rational
 
-_MOST_TRIPLES = 16_384
+_MOST_TRIPLES = 8192
 _TRIPLE_WORK = 300_000
 # Operands of all the outputs that are searched.
 _OUTPUT_WORK = 40_000
@@ -47,10 +48,15 @@ class Source:
         found: list[Bound] = [*self.curvature.bounds(pieces)]
         if self.curvature.is_uniform or self.curvature.part.dimension > 1:
             return found
-        if self.norm == "mse":
-            found += fit_bounds(self._profile, pieces)
-        elif pieces <= self._most_triples:
-            found.append(triples_for_pieces(self._profile, pieces))
+        if self.norm == "sup" and pieces > self._most_triples:
+            if found and (known := found[0].at(pieces)):
+                line, cells = self.curvature.part, self.curvature.fine_cells
+                found += packing_for_pieces(line, cells, pieces, known)
+        elif not self._profile.is_straight:
+            if self.norm == "sup":
+                found.append(triples_for_pieces(self._profile, pieces))
+            else:
+                found += fit_bounds(self._profile, pieces)
         return found
 
     def for_error(self, error: Rational, pieces: int) -> list[Bound]:
@@ -59,9 +65,18 @@ class Source:
             return self.for_pieces(pieces)
         if self.only_for_few and pieces > FEW_PIECES:
             return []
-        if self.curvature.is_uniform or pieces > self._most_triples:
+        if self.curvature.is_uniform:
             return []
-        return [triples_for_error(self._profile, error, self._most_triples)]
+        if pieces <= self._most_triples and not self._profile.is_straight:
+            triples = triples_for_error(self._profile, error, self._most_triples)
+            if not triples.at(self._most_triples):
+                return [triples]
+            return [triples, self._packing(error)]
+        return [self._packing(error)] if pieces > 1 else []
+
+    def _packing(self, error: Rational) -> Packing:
+        barely_more = error * (1 + Rational(1, 2**40))
+        return Packing(self.curvature.part, self.curvature.fine_cells, barely_more)
 
 
 def _boxes(formula: Formula, box: Box) -> Iterator[Restriction]:

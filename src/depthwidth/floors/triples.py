@@ -21,7 +21,8 @@ _FINENESS = 48**2
 _MARGIN = 1 + 2.5 / _FINENESS
 _MOST_POINTS = 600_000
 _LEAST_ERROR = 1e-13
-_PASSES = 30
+_PASSES = 36
+_MANY = 500
 _LATER_STARTS = 8
 
 
@@ -77,12 +78,13 @@ def triples_for_pieces(profile: Profile, pieces: int) -> Triples:
             low, best = level, triples
         else:
             high = level
-        if 0 <= count - pieces < 2e-4 * pieces or high < low * (1 + 2e-4) or high <= _LEAST_ERROR:
+        on_target = 0 <= count - pieces < 2e-4 * pieces
+        if (on_target and pieces > _MANY) or high < low * (1 + 5e-4) or high <= _LEAST_ERROR:
             break
         # The count of a smooth function goes as 1/√level. That of a kinked one may not move at all.
-        guess = level * (count / (pieces * (1 + 1e-4))) ** 2
+        guess = level * (1 + 4e-4 if on_target else (count / (pieces * (1 + 1e-4))) ** 2)
         if attempt >= 5 or not low < guess < high:
-            guess = level / 8 if not low else level * 4 if high == math.inf else (low * high) ** 0.5
+            guess = level / 8 if not low else level * 8 if high == math.inf else (low * high) ** 0.5
         level = max(guess, _LEAST_ERROR)
     return Triples(profile, best)
 
@@ -110,7 +112,7 @@ class _Table:
             found = self._shortest(start, height, index, level, reach)
             if found is None:
                 break
-            if self._inflections[found[2]] > self._inflections[index - 1] and most < 1000:
+            if self._inflections[found[2]] > self._inflections[index - 1] and most <= 2 * _MANY:
                 # Across an inflection, the best three points need not begin at the start.
                 for later in np.linspace(index, (index + found[2]) // 2, _LATER_STARTS, dtype=int):
                     other = self._shortest(points[later], values[later], later + 1, level, reach)
@@ -126,7 +128,7 @@ class _Table:
     def _shortest(
         self, start: float, height: float, index: int, level: float, reach: int
     ) -> tuple[Triple, float, int] | None:
-        """The first end whose chord misses an earlier point by 2·level; its value; the next index."""
+        """The first chord to miss a point by 2·level, its last value, and the next index."""
         while index < len(self._points):
             run: Values = self._points[index : index + reach] - start
             rise: Values = self._values[index : index + reach] - height

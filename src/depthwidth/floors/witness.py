@@ -18,7 +18,7 @@ class Witness:
 
     output: str
     method: str
-    """One of points, fits and cells."""
+    """One of points, packing, fits and cells."""
     direction: Point
     """A unit vector."""
     region: tuple[Point, Point] | None
