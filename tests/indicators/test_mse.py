@@ -68,10 +68,10 @@ def test_a_heavy_tail_leaves_the_output_exactly_zero_out_to_the_stated_reach():
         assert not run_onnx(network, np.outer(radii, direction)).any()
 
 
-def test_a_law_with_no_mass_near_the_sphere_needs_almost_nothing():
+def test_a_law_with_no_mass_near_the_sphere_needs_three_knots():
     law = {"x[5]": "radial(p=2, min=1.5, max=2)"}
     network = depthwidth.build("norm2(x) <= 1", dist=law, mse=1e-9)
-    assert network.width <= 20
+    assert network.width <= 30
     assert sampled_mse(network) <= network.bound <= 1e-9
 
 

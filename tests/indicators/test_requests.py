@@ -115,3 +115,8 @@ def test_a_target_that_cannot_be_served_is_explained(formula, domain, message):
 def test_a_singular_or_misshapen_matrix_is_named(matrix, domain, message):
     with pytest.raises(InputError, match=message):
         depthwidth.build("norm2(A @ x) <= 1", const={"A": matrix}, margin=0.1, **domain)
+
+
+def test_too_many_inputs_are_refused_before_any_matrix_is_made():
+    with pytest.raises(InputError, match="6,000 inputs needs more than the limit"):
+        depthwidth.build("norm1(x) <= 1", {"x[6000]": (-1, 1)}, margin=0.1)

@@ -8,7 +8,12 @@ import numpy as np
 
 from depthwidth.certificate import make_certificate
 from depthwidth.checker.indicator import derive, describe_estimate
-from depthwidth.checker.indicator.estimate import MAX_DRAWN_POINTS, drawn_points, estimate_error
+from depthwidth.checker.indicator.estimate import (
+    MAX_DRAWN_POINTS,
+    MIN_DRAWN_POINTS,
+    drawn_points,
+    estimate_error,
+)
 from depthwidth.checker.indicator.geometry import Geometry
 from depthwidth.checker.indicator.wiring import MAX_SIGMOID_PAIRS
 from depthwidth.compiler.indicator_request import Request, check_goal, make_request, read_sample
@@ -134,7 +139,7 @@ def _tuned(
     most = min(_TRAINING_VALUES // size, 200_000)
     if sample is None:
         points = np.asarray(target.sample(rng, most), np.float64)
-        count = min(_HELD_OUT_VALUES // size, MAX_DRAWN_POINTS)
+        count = min(max(_HELD_OUT_VALUES // size, MIN_DRAWN_POINTS), MAX_DRAWN_POINTS)
         held_out, source = drawn_points(target, seed, count), {"source": "target", "seed": seed}
     else:
         order = rng.permutation(len(sample))
@@ -153,7 +158,8 @@ def _tuned(
         hints = {"cuts": Shells.cut(mass, error).cuts.tolist(), "reach": _reach(mass, error)}
     network = _certified(request, geometry, design, "tuned", hints)
     claim = dict(network.certificate or {})
-    estimate = estimate_error(network, geometry, held_out, 1 + claim["rounding"]) | source
+    estimate = estimate_error(network, geometry, held_out, 1 + claim["rounding"])
+    estimate.update(source)
     if goal is not None and estimate["mse"] > goal:
         raise UnreachableError(
             f"Tuning reached an estimated mean squared error of {estimate['mse']:.3g} with "

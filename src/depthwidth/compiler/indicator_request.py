@@ -109,6 +109,11 @@ def make_request(
             "an ellipsoid. Compare one norm with a positive radius, as norm2(A @ x + b) <= 3 or "
             "norm1(x) > 1."
         )
+    if 2 * len(form.norm.rows) * (target.inputs + 3) > MAX_WEIGHTS:
+        raise UnreachableError(
+            f"A norm of {len(form.norm.rows):,} entries in {target.inputs:,} inputs needs more "
+            f"than the limit of {MAX_WEIGHTS:,} weights. Use fewer inputs."
+        )
     try:
         with np.errstate(all="raise"):
             matrix, offsets = (part / form.threshold.radius for part in form.norm.matrix())

@@ -87,10 +87,10 @@ class Ramp:
     def __call__(self, activation: Activation, sums: Array) -> Array:
         distance = (self.centre - sums) / self.width
         if activation == "sigmoid":
-            return (1 + np.tanh(distance / 2)) / 2
-        outputs = np.clip(distance + 0.5, 0, 1)
+            return np.asarray((1 + np.tanh(distance / 2)) / 2)
+        outputs: Array = np.clip(distance + 0.5, 0, 1)
         if activation == "threshold":
-            return np.round(outputs * THRESHOLD_STEPS) / THRESHOLD_STEPS
+            outputs = np.round(outputs * THRESHOLD_STEPS) / THRESHOLD_STEPS
         return outputs
 
 

@@ -121,7 +121,8 @@ def _free_knots(training: Training, start: Profile) -> Profile:
 
     def residuals(settings: Array) -> Array:
         errors: Array = Profile.plain("relu", *settings.reshape(2, -1))(magnitudes).sum(axis=1)
-        return errors - levels - (errors - levels).mean()
+        errors -= levels
+        return errors - float(errors.mean())
 
     def jacobian(settings: Array) -> Array:
         knots, weights = settings.reshape(2, -1)
@@ -131,7 +132,8 @@ def _free_knots(training: Training, start: Profile) -> Profile:
         ]
         hinges = [np.maximum(magnitudes - knot, 0).sum(axis=1) for knot in knots]
         columns: Array = np.stack([*moves, *hinges], axis=1)
-        return columns - columns.mean(axis=0)
+        columns -= columns.mean(axis=0)
+        return columns
 
     settings = np.concatenate([start.knots, start.weights])
     floor = 1e-4 * settings.min()

@@ -9,6 +9,7 @@ from depthwidth.checker.indicator.claims import margin_error, mean_squared_error
 from depthwidth.checker.indicator.estimate import (
     CONFIDENCE,
     MAX_DRAWN_POINTS,
+    MIN_DRAWN_POINTS,
     drawn_points,
     estimate_error,
     summarise,
@@ -113,7 +114,10 @@ def _mean_claim(
     if law is None:
         bound = _shortened((1 + output_rounding(wiring)) ** 2)
         where = _region(wiring.geometry, reach)
-        return bound, f"only that the squared error {where} is at most {rounded_up(bound)}"
+        return bound, (
+            "as the radius has no known law, only the trivial bound that the squared error "
+            f"{where} is at most {rounded_up(bound)}"
+        )
     cuts = hints.numbers(proof, "cuts", 1e-6, SCALING_RADIUS, _MAX_CUTS)
     edges = hints.numbers(proof, "edges", 1e-6, SCALING_RADIUS, _MAX_EDGES)
     averaged = proof.get("averaged") is True
@@ -161,7 +165,7 @@ def _repeat_estimate(
     if stored.get("source") == "sample":
         count = int(hints.number(stored, "points", 1, 1e12))
         return {**summarise(mse, count, ceiling), "source": "sample"}
-    count = int(hints.number(stored, "points", 1000, MAX_DRAWN_POINTS))
+    count = int(hints.number(stored, "points", MIN_DRAWN_POINTS, MAX_DRAWN_POINTS))
     seed = int(hints.number(stored, "seed", 0, 2**53))
     estimate = estimate_error(network, geometry, drawn_points(target, seed, count), ceiling)
     # Another NumPy may draw other points, so the two need only agree as samples do.

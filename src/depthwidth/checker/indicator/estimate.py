@@ -14,7 +14,7 @@ from depthwidth.network import Network
 from depthwidth.target import Target
 
 CONFIDENCE = 0.95
-MAX_DRAWN_POINTS = 400_000
+MIN_DRAWN_POINTS, MAX_DRAWN_POINTS = 1000, 400_000
 _VALUES_PER_BATCH = 1 << 21
 _ROWS_PER_DRAW = 1000
 

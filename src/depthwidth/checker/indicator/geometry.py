@@ -20,6 +20,7 @@ DOUBLE_ROUNDOFF = 2.0**-53
 _SMALLEST, _LARGEST = 1e-100, 1e100
 # Covers the rounding of float64 sums of up to 2^27 terms of one sign, several times over.
 _PADDING = 1 + 2.0**-20
+_MAX_ENTRIES = 2**26
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,8 @@ class Geometry:
         form = radial_form(target.formula) if len(target.formula.outputs) == 1 else None
         if form is None or form.threshold is None:
             raise CheckFailed("The certificate's formula is not the indicator of a ball.")
+        if len(form.norm.rows) * form.norm.dimension > _MAX_ENTRIES:
+            raise CheckFailed("The certificate's norm has more entries than any network holds.")
         matrix, offsets = _unit_coordinates(form.norm, form.threshold.level)
         corner = None
         if target.box is not None:

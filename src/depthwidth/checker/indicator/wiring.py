@@ -49,8 +49,8 @@ class Wiring:
         activation, rows = network.activation, geometry.rows
         most = MAX_SIGMOID_PAIRS if activation == "sigmoid" else network.width
         knots = np.array(hints.numbers(proof, "knots", 0, _EXTREME, most))
-        gain_range = (1 / _EXTREME, _EXTREME) if activation == "sigmoid" else (1, 1)
-        gains = np.array(hints.numbers(proof, "gains", *gain_range, most))
+        steepest = _EXTREME if activation == "sigmoid" else 1.0
+        gains = np.array(hints.numbers(proof, "gains", 1 / steepest, steepest, most))
         if activation == "tanh" or not 0 < len(knots) == len(gains):
             raise CheckFailed("The certificate does not describe this network's first layer.")
         steps = 1 + (activation == "relu")
