@@ -1,6 +1,5 @@
 """How long OMLT and HiGHS take to minimise x*y - x^2 on a line, through four kinds of network."""
 
-import logging
 import math
 import runpy
 import statistics
@@ -19,12 +18,9 @@ BOX = {"x": (-1, 1), "y": (-1, 1)}
 # Slopes and intercepts. Branch and bound is erratic, so one line would say little.
 LINES = ((2, -0.74), (1.6, 0.31), (2.5, 0.57))
 TIME_LIMIT = 15.0
-# Writing a Pyomo model of more neurons than this takes longer than the time limit.
-MAX_NEURONS = 10_000
 
-minimise = runpy.run_path(str(Path(__file__).parents[1] / "examples/minimise_with_omlt.py"))[
-    "minimise"
-]
+EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "minimise_with_omlt.py"
+minimise = runpy.run_path(str(EXAMPLE))["minimise"]
 
 
 def textbook(eps):
@@ -51,18 +47,23 @@ def textbook(eps):
     return Network(tuple(layers), certificate=claim)
 
 
+def on_line(slope, intercept):
+    return lambda inputs: inputs[1] == slope * inputs[0] + intercept
+
+
 def row(name, eps, network):
+    """Print a row of the table, and return the runs."""
     bounds = neuron_bounds(network, use_certificate=False)
-    times, misses = [], [0.0]
-    for slope, intercept in LINES if network.neurons <= MAX_NEURONS else ():
-        found = minimise(network, lambda v: v[1] == slope * v[0] + intercept, TIME_LIMIT)  # noqa: B023
+    runs, misses = [], []
+    for slope, intercept in LINES:
+        run = minimise(network, on_line(slope, intercept), TIME_LIMIT)
         truth = -(intercept**2) / (4 * (slope - 1))
-        misses.append(max(found.lower - truth, truth - found.upper))
-        times.append(found.seconds if found.finished else math.inf)
+        runs.append(run)
+        misses.append(max(run.lower - truth, truth - run.upper))
         # Two runs that pass the limit settle the median.
-        if times.count(math.inf) == 2:
+        if sum(not run.finished for run in runs) == 2:
             break
-    shown = [f"{one:.2f}" if one < math.inf else f">{TIME_LIMIT:g}" for one in times]
+    shown = [f"{'' if run.finished else '>'}{run.seconds:.2f}" for run in runs]
     cells = [
         f"{eps:g}",
         name,
@@ -70,15 +71,19 @@ def row(name, eps, network):
         f"{network.neurons:,}",
         "{:.2g} to {:.2g}".format(*bounds.weight_range),
         f"{bounds.largest:.3g}",
-        ", ".join(shown) or "not run",
+        ", ".join(shown),
         "yes" if max(misses) <= 0 else f"off by {max(misses):.1g}",
     ]
     print("|", " | ".join(map(str, cells)), "|", flush=True)
-    return statistics.median(times or [math.inf])
+    return runs
+
+
+def median_seconds(runs):
+    """The median over all the lines. A run that was stopped or left out makes it a lower bound."""
+    return statistics.median([run.seconds for run in runs] + [0] * (len(LINES) - len(runs)))
 
 
 def main():
-    logging.getLogger("pyomo").setLevel(logging.ERROR)
     print(
         "| eps | Network | Depth | Neurons | Nonzero weights | Largest interval bound "
         "| CPU seconds, by line | Brackets the minimum |"
@@ -92,9 +97,12 @@ def main():
             for name, chosen in options.items()
         }
         networks["textbook"] = textbook(eps)
-        medians = {name: row(name, eps, network) for name, network in networks.items()}
-        ratio = min(medians["textbook"], TIME_LIMIT) / medians["solver"]
-        more = "more than " if medians["textbook"] > TIME_LIMIT else ""
+        runs = {name: row(name, eps, network) for name, network in networks.items()}
+        if not all(run.finished for run in runs["solver"]):
+            verdicts.append(f"unknown at {eps:g}")
+            continue
+        ratio = median_seconds(runs["textbook"]) / median_seconds(runs["solver"])
+        more = "" if all(run.finished for run in runs["textbook"]) else "at least "
         verdicts.append(f"{more}{ratio:.1f} at {eps:g}")
     print(f"\nMedian time of textbook over solver: {', and '.join(verdicts)}.")
 

@@ -54,6 +54,7 @@ def minimise(network, constraint=None, time_limit=60.0):
     solver.config.load_solution = False
     # The default relative gap of 1e-4 would hide a finer network's accuracy.
     solver.highs_options = {"mip_rel_gap": 0, "mip_abs_gap": network.bound / 10, "threads": 1}
+    solver.update_config.update_params = False
     solver.set_instance(model)
     start = time.process_time()
     result = solver.solve(model)
