@@ -187,7 +187,7 @@ def against_pwlf():
         print("\npwlf is not installed, so the comparison with it was left out.")
         return
     heading(
-        f"Depth 2 for a proven {PWLF_EPS:g}, and pwlf's `fitfast` with as many pieces as that width "
+        f"Depth 2 for a proven {PWLF_EPS:g}, and pwlf's `fitfast` with all the pieces that width "
         f"allows. pwlf minimises squares on 1,000 points and proves nothing. Stopped after "
         f"{PWLF_SECONDS:g} CPU seconds, it keeps its best knots.",
         *("Name", "Width", "Floor", "Proven bound", "CPU seconds"),

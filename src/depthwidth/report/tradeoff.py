@@ -24,8 +24,8 @@ _WIDTHS = (
     "floor and what is built, we know neither a network nor a proof that there is none."
 )
 _SCALING = (
-    "Corollary 1: at a fixed depth, size grows as a power of 1/eps; when depth may grow, as a power "
-    "of its logarithm. Dots are networks with proven bounds. Solid lines are fits, not proofs."
+    "Corollary 1: at a fixed depth, size grows as a power of 1/eps; when depth may grow, as a "
+    "power of its logarithm. Dots are networks with proven bounds. Solid lines are only fits."
 )
 _ERRORS = (
     "All three are the largest error on the box, at the same layer sizes. No weights can reach the "
@@ -73,9 +73,9 @@ def _page(result: Tradeoff, pictures: Mapping[str, Picture]) -> str:
 
 def _results(result: Tradeoff, pictures: Mapping[str, Picture]) -> list[Part]:
     rows = result.at()
-    tone = "good" if any(row.network for row in rows) else "bad"
+    built = any(row.network for row in rows)
     answer: list[Block] = [
-        Verdict("The answer", " ".join(wording.findings(result)), tone),
+        Verdict("The answer", " ".join(wording.findings(result)), "good" if built else "bad"),
         *(Verdict("Take care", note, "mixed") for note in result.notes),
         pictures["tradeoff"],
         Table(*wording.size_table(rows)),

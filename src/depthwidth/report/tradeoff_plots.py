@@ -1,5 +1,6 @@
 """The three pictures of a trade-off: widths, growth with accuracy, and errors after training."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from depthwidth.errors import InputError
+from depthwidth.floors import counting
 from depthwidth.network import FloatArray
 from depthwidth.report import style
 from depthwidth.tradeoffs import wording
@@ -20,8 +22,15 @@ from depthwidth.tradeoffs.scaling import Growth
 
 _SIZE = (7.2, 4.5)
 _NARROW = style.COLOURS[5]
+_DARK_FLOOR = "#a84a00"
 _GREY = "#525c68"
 _LEGEND: dict[str, Any] = {"framealpha": 0.9, "edgecolor": "none", "fontsize": 9}
+_IMPOSSIBLE: dict[str, Any] = {
+    "facecolor": to_rgba(style.FLOOR, 0.13),
+    "edgecolor": to_rgba(style.FLOOR, 0.18),
+    "hatch": "///",
+    "linewidth": 0,
+}
 _MOST_LABELS = 16
 _MOST_FIXED_DEPTHS = 3
 _DEPTH_COLOURS = (style.BUILT, style.COLOURS[4], style.COLOURS[3])
@@ -31,33 +40,22 @@ def plot_widths(result: Tradeoff, ax: Axes | None = None, eps: float | None = No
     rows = result.at(eps)
     ax = style.new_axes(_SIZE) if ax is None else ax
     depths = [row.depth for row in rows]
-    floors = [float(row.min_width) for row in rows]
     widths = _numbers([row.width for row in rows])
-    left, right = _depth_axis(ax, depths)
+    ends = _depth_axis(ax, depths)
     ax.plot(depths, widths, "o-", color=style.BUILT, label="Built: fewest neurons", zorder=4)
     if any(row.narrower for row in rows):
-        narrowest = _numbers([row.narrowest and row.narrowest.width for row in rows])
+        narrowest = _numbers([row.narrowest.width if row.narrowest else None for row in rows])
         ax.plot(depths, narrowest, "D--", color=_NARROW, ms=5, label="Built: narrowest found")
-    ax.plot(depths, floors, "s-", color=style.FLOOR, ms=5, label="Floor: proven least width")
-    ax.fill_between(
-        [left, *depths, right],
-        # Deeper than the last row, its floor no longer holds.
-        [floors[0], *floors, floors[-1]],
-        where=[True] * (len(rows) + 1) + [len(rows) == 1],
-        facecolor=to_rgba(style.FLOOR, 0.13),
-        edgecolor=to_rgba(style.FLOOR, 0.25),
-        hatch="///",
-        linewidth=0,
-        label="Impossible for any weights",
-    )
+    _draw_floor(ax, rows, ends)
     if missing := [row.depth for row in rows if row.network is None]:
-        at_top = {"transform": ax.get_xaxis_transform()}
-        ax.plot(missing, [0.97] * len(missing), "x", color=_GREY, label="Not built", **at_top)
-    _size_axis(ax, max(*floors, *(row.width or 0 for row in rows)), 4 if missing else 2.2)
+        top = ax.get_xaxis_transform()
+        ax.plot(missing, [0.97] * len(missing), "x", color=_GREY, label="Not built", transform=top)
+    largest = max(row.width or row.min_width for row in rows)
+    _size_axis(ax, float(largest), 4 if missing else 2.2)
     ax.set_ylabel("Width: neurons in the largest layer")
     if len(rows) <= _MOST_LABELS:
         _label_widths(ax, rows)
-    _title(ax, result, f"proven error at most {wording.accuracy(rows[0].eps)}")
+    _title(ax, result, f"to a proven error of {wording.accuracy(rows[0].eps)}")
     ax.legend(loc="upper right", bbox_to_anchor=(1, 0.94 if missing else 1), **_LEGEND)
     return ax
 
@@ -92,27 +90,52 @@ def plot_errors(result: Tradeoff, ax: Axes | None = None, eps: float | None = No
     if not rows:
         raise InputError("Nothing was trained. Pass train=True, with an eps that can be built.")
     ax = style.new_axes(_SIZE) if ax is None else ax
-    depths = [row.depth for row in rows]
-    _depth_axis(ax, depths)
-    best = _positive([row.trained and row.trained.error for row in rows])
-    label = "Trained: best seed (estimated)"
-    ax.plot(depths, best, "^-", color=style.TRAINED, label=label)
-    others = [(row.depth, e) for row in rows if row.trained for e in row.trained.errors[1:]]
-    if others:
+    places = np.arange(len(rows))
+    best = _positive([row.trained.error if row.trained else None for row in rows])
+    ax.plot(places, best, "^-", color=style.TRAINED, label="Trained: best seed (estimated)")
+    seeds = [row.trained.errors[1:] if row.trained else () for row in rows]
+    if others := [(place, error) for place, errors in enumerate(seeds) for error in errors]:
         label = "Trained: other seeds (estimated)"
         ax.plot(*zip(*others, strict=True), "^", color=style.TRAINED, mfc="none", label=label)
     bounds = _positive([row.bound for row in rows])
-    ax.plot(depths, bounds, "o-", color=style.BUILT, label="Built: at most this (proven)", zorder=4)
+    ax.plot(places, bounds, "o-", color=style.BUILT, label="Built: at most this (proven)", zorder=4)
     floors = _positive([row.error_floor for row in rows])
     label = "Floor: at least this (proven)" if any(floors > 0) else "Floor: 0, off the scale"
-    ax.plot(depths, floors, "s-", color=style.FLOOR, ms=5, label=label)
-    ax.set(yscale="log", ylabel="Largest error on the box")
+    ax.plot(places, floors, "s", color=style.FLOOR, ms=5, label=label)
+    ax.set(yscale="log", ylabel="Largest error on the box", xlabel="Depth (neurons)")
     low, high = ax.get_ylim()
-    ax.set_ylim(low / 3, high)
-    ax.fill_between(depths, low / 3, floors, color=style.FLOOR, alpha=0.13, linewidth=0)
-    _title(ax, result, f"the layer sizes built for {wording.accuracy(rows[0].eps)}")
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2, **_LEGEND)
+    bottom = low / 3 or low
+    ax.bar(places, floors - bottom, 0.8, bottom, **_IMPOSSIBLE)
+    ax.set(xlim=(-0.5, len(rows) - 0.5), ylim=(bottom, high))
+    stride = -(-len(rows) // _MOST_LABELS)
+    unit = " neurons" if len(rows) <= 6 else ""
+    shapes = [row.network for row in rows if row.network]
+    ticks = [f"{shape.depth}\n({shape.neurons:,}{unit})" for shape in shapes]
+    ax.set_xticks(places[::stride], ticks[::stride])
+    _title(ax, result, f"at the layer sizes built for {wording.accuracy(rows[0].eps)}")
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2, **_LEGEND)
     return ax
+
+
+def _draw_floor(ax: Axes, rows: Sequence[Row], ends: tuple[float, float]) -> None:
+    """At every depth on the axis: a straight line between far rows would shade possible shapes."""
+    depths = range(max(2, math.ceil(ends[0])), math.floor(ends[1]) + 1)
+    floors = [float(counting.least_width(rows[0].min_pieces, depth)) for depth in depths]
+    ax.plot(
+        depths,
+        floors,
+        "s-",
+        color=style.FLOOR,
+        ms=5,
+        markevery=[depths.index(row.depth) for row in rows],
+        label="Floor: proven least width",
+    )
+    ax.fill_between(
+        [ends[0], *depths, ends[1]],
+        [floors[0], *floors, floors[-1]],
+        label="Impossible for any weights",
+        **_IMPOSSIBLE,
+    )
 
 
 def _draw_growth(ax: Axes, line: Growth, colour: str) -> Line2D:
@@ -135,20 +158,31 @@ def _draw_growth(ax: Axes, line: Growth, colour: str) -> Line2D:
 
 
 def _label_widths(ax: Axes, rows: Sequence[Row]) -> None:
-    def write(text: str, depth: int, size: int, rise: float, colour: str) -> None:
-        place = {"textcoords": "offset points", "ha": "center", "va": "center"}
-        ax.annotate(text, (depth, float(size)), (0, rise), color=colour, fontsize=9, **place)
+    """The lines fall to the right, so the free corners are the upper right and the lower left."""
 
-    low, high = np.log1p(ax.get_ylim())
+    def write(depth: int, size: int, colour: str, above: bool) -> None:
+        ax.annotate(
+            wording.count(size),
+            (depth, float(size)),
+            (-3, 9) if above else (2, -11),
+            textcoords="offset points",
+            ha="left" if above else "right",
+            va="center",
+            color=colour,
+            fontsize=9,
+        )
+
+    height = math.log1p(ax.get_ylim()[1])
     for row in rows:
         if row.min_width:
-            write(wording.count(row.min_width), row.depth, row.min_width, -11, style.FLOOR)
+            write(row.depth, row.min_width, _DARK_FLOOR, above=False)
         if row.width is not None:
-            write(wording.count(row.width), row.depth, row.width, 10, style.BUILT)
-        if row.narrower:
-            width = row.narrower.width
-            if np.log1p(width) - np.log1p(float(row.min_width)) > 0.08 * (high - low):
-                write(wording.count(width), row.depth, width, -11, _GREY)
+            write(row.depth, row.width, style.BUILT, above=True)
+        if (
+            row.narrower
+            and math.log1p(row.narrower.width) > math.log1p(row.min_width) + height / 13
+        ):
+            write(row.depth, row.narrower.width, _GREY, above=False)
 
 
 def _depth_axis(ax: Axes, depths: Sequence[int]) -> tuple[float, float]:
@@ -159,7 +193,7 @@ def _depth_axis(ax: Axes, depths: Sequence[int]) -> tuple[float, float]:
         margin = (last / first) ** 0.06
         ends = first / margin, last * margin
     else:
-        margin = max(0.35, 0.04 * (last - first))
+        margin = max(0.45, 0.04 * (last - first))
         ends = first - margin, last + margin
     shown = depths[:: -(-len(depths) // _MOST_LABELS)]
     ax.set_xticks(shown, list(map(str, shown)))
@@ -177,7 +211,7 @@ def _size_axis(ax: Axes, largest: float, headroom: float) -> None:
 
 
 def _title(ax: Axes, result: Tradeoff, subject: str) -> None:
-    text = textwrap.fill(f"{wording.title(result.target, 100)}: {subject}", 72)
+    text = textwrap.fill(f"{wording.title(result.target, 100)}, {subject}", 72)
     ax.set_title(style.plain(text), loc="left", fontsize=11)
 
 

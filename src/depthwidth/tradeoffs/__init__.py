@@ -88,7 +88,7 @@ def tradeoff(
     any_depth = Growth(
         None,
         accuracies,
-        tuple(network and network.neurons for network in unlimited),
+        tuple(network.neurons if network else None for network in unlimited),
         tuple(floors.least_neurons(one) for one in accuracies),
     )
     result = Tradeoff(target, dtype, method, prefer, tuple(rows), any_depth, tuple(notes))

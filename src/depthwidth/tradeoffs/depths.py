@@ -44,6 +44,5 @@ def build_rows(
         # A tie keeps the shallower network, so that its rows share one file.
         if found and (best is None or (found.neurons, found.width) < (best.neurons, best.width)):
             best = found
-        least = floors.least_width(request.eps, depth), floors.least_neurons(request.eps, depth)
-        rows.append(Row(request.eps, depth, *least, best))
+        rows.append(Row(request.eps, depth, floors.least_pieces(request.eps), best))
     return rows

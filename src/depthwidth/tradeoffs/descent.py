@@ -82,7 +82,7 @@ def _trainable(network: Network) -> bool:
 
 
 def _study_name(target: Target, options: Mapping[str, Any]) -> str:
-    """A sweep's folder holds one study, so each target and recipe resumes in a folder of its own."""
+    """A sweep's folder holds one study, so each target and recipe gets its own."""
     recipe = {name: value for name, value in options.items() if name not in _FREE_ON_RESUMING}
     study = json.dumps([target.to_json(), recipe], sort_keys=True, default=str)
     return f"training-{hashlib.sha256(study.encode()).hexdigest()[:8]}"

@@ -10,29 +10,31 @@ from depthwidth.compiler.request import Request
 from depthwidth.network import Network
 from depthwidth.tradeoffs.rows import Row
 
+_NEAR_ENOUGH = 1.02
+
 
 def narrowed(
     builder: Builder, request: Request, rows: Sequence[Row], seconds: float
 ) -> tuple[list[Row], bool]:
     """The rows with their narrower networks, and whether the search ended within its CPU time.
 
-    The depth with the most to gain goes next, so a search that is cut short still covers them all.
+    Work is shared evenly among the depths, so one huge network cannot use up the others' time.
     """
     deadline = time.process_time() + seconds
     found = [row.network for row in rows if row.network]
     hopes = {row.depth: _least_to_hope_for(row) for row in rows if row.neurons}
+    costs = {row.depth: row.neurons or 0 for row in rows}
+    work = dict(costs)
 
     def narrowest(depth: int) -> Network:
         fitting = (network for network in found if network.depth <= depth)
         return min(fitting, key=lambda network: (network.width, network.neurons))
 
-    def gain(depth: int) -> float:
-        return narrowest(depth).width / hopes[depth]
-
-    while unsettled := [depth for depth in hopes if gain(depth) > 1]:
+    while unsettled := [at for at in hopes if narrowest(at).width > _NEAR_ENOUGH * hopes[at]]:
         if time.process_time() >= deadline:
             break
-        depth = max(unsettled, key=gain)
+        depth = min(unsettled, key=work.__getitem__)
+        work[depth] += costs[depth]
         width = math.isqrt(hopes[depth] * (narrowest(depth).width - 1))
         if network := builder.attempt(replace(request, max_depth=depth, max_width=width)):
             found.append(network)

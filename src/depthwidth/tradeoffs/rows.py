@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from depthwidth.floors import counting
 from depthwidth.network import Network
 
 
@@ -29,19 +30,27 @@ class Trained:
 class Row:
     """`depth` is a limit: `network` has the fewest neurons that we can build within it.
 
-    No network within that depth and accuracy is under `min_width` or `min_neurons`. `narrower` is
-    set if one narrower than `network` was found. After training, `error_floor` is the proven least
-    error of any weights at the layer sizes of `network`.
+    That accuracy is proven to need `min_pieces` linear pieces along some line, so no network within
+    that depth is under `min_width` or `min_neurons`. `narrower` is set if one narrower than
+    `network` was found. After training, `error_floor` is the proven least error of any weights at
+    the layer sizes of `network`.
     """
 
     eps: float
     depth: int
-    min_width: int
-    min_neurons: int
+    min_pieces: int
     network: Network | None
     narrower: Network | None = None
     error_floor: float | None = None
     trained: Trained | None = None
+
+    @property
+    def min_width(self) -> int:
+        return counting.least_width(self.min_pieces, self.depth)
+
+    @property
+    def min_neurons(self) -> int:
+        return counting.least_neurons(self.min_pieces, self.depth)
 
     @property
     def width(self) -> int | None:
@@ -66,6 +75,7 @@ class Row:
             "depth": self.depth,
             "min_width": self.min_width,
             "min_neurons": self.min_neurons,
+            "min_pieces": self.min_pieces,
             **_built(self.network, files),
             "narrower": self.narrower and _built(self.narrower, files),
             "error_floor": self.error_floor,
@@ -78,7 +88,7 @@ def file_names(rows: Iterable[Row], with_eps: bool) -> dict[Network, str]:
     names: dict[Network, str] = {}
     for row in rows:
         stem = f"eps-{row.eps!r}-depth-{row.depth}" if with_eps else f"depth-{row.depth}"
-        trained = row.trained and row.trained.network
+        trained = row.trained.network if row.trained else None
         for network, kind in ((row.network, ""), (row.narrower, "-narrow"), (trained, "-trained")):
             if network is not None:
                 names.setdefault(network, f"{stem}{kind}.onnx")

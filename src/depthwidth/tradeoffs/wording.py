@@ -141,7 +141,7 @@ def findings(result: "Tradeoff") -> list[str]:
     rows = result.at()
     first, eps = rows[0], accuracy(rows[0].eps)
     networks = [row.network for row in rows if row.network]
-    if networks and not networks[-1].neurons:
+    if not all(network.neurons for network in networks):
         return [f"An affine map is within {eps}, so no hidden layer is needed."]
     sentences = []
     if first.min_width:
@@ -152,7 +152,7 @@ def findings(result: "Tradeoff") -> list[str]:
         )
     if not networks:
         return [*sentences, "We could build no network at these depths."]
-    best = networks[-1]
+    best = min(networks, key=lambda network: network.neurons)
     fewest = result.any_depth.neurons[result.accuracies.index(first.eps)] or best.neurons
     beaten = [row for row in rows if row.min_neurons > best.neurons]
     sentences.append(

@@ -103,6 +103,6 @@ def _depths(texts: list[str]) -> Iterator[int]:
         span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else None
         if not span:
             raise InputError(
-                f"Cannot read {part.strip()!r} in --depths. Give depths and rising ranges, as 2-6,10."
+                f"Cannot read {part.strip()!r} in --depths. Give depths or ranges, as 2-6,10."
             )
         yield from span
