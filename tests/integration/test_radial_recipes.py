@@ -54,14 +54,16 @@ def test_verdicts_follow_the_figures(claim):
     assert claim().verdict == "not reproduced"
 
 
-def test_a_network_trains_under_the_hard_distribution():
+def test_a_bounded_network_trains_under_the_hard_distribution():
+    # The norm has no mean, so an unbounded network's error is infinite.
     result = depthwidth.sweep(
         "norm2(x) <= 0.6",
         dist={"x[3]": "eldan_shamir()"},
         hidden=[[16, 8]],
+        activation="sigmoid",
         scale="none",
         seeds=1,
-        rates=[0.003],
+        rates=[0.03],
         steps=3000,
         workers=1,
     )

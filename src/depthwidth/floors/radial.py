@@ -69,13 +69,13 @@ class RadialFloor:
         setting = f"under {self.distribution} in {self.dimension} dimensions"
         if self.eps is None:
             claim = (
-                f"Proven: every depth-2 network of width {_count(self.width)} has MSE at least "
-                f"{rounded_down(self.floor)} (RMSE at least {rounded_down(self.rmse_floor)})"
+                f"Proven: every depth-2 network of width {width_text(self.width)} has MSE at "
+                f"least {rounded_down(self.floor)} (RMSE at least {rounded_down(self.rmse_floor)})"
             )
         else:
             claim = (
-                f"Proven: a depth-2 network needs a width of at least {_count(self.width + 1)} "
-                f"for MSE {self.eps}"
+                "Proven: a depth-2 network needs a width of at least "
+                f"{width_text(self.width + 1)} for MSE {self.eps}"
             )
         lines = [claim, f"{setting}, whatever its weights and activation.", self.note]
         return "\n".join(filter(None, lines))
@@ -202,5 +202,6 @@ def _radial_problem(target: Target) -> tuple[RadialForm, LevelLaw]:
     return form, law
 
 
-def _count(width: int) -> str:
-    return f"{width:,}" if width < 10**15 else rounded_down(float_down(rational(width)))
+def width_text(width: int) -> str:
+    """In full, or rounded down if it is long."""
+    return f"{width:,}" if width < 10**10 else rounded_down(float_down(rational(width)))

@@ -9,13 +9,12 @@ from depthwidth.compiler.indicator import build_indicator
 from depthwidth.errors import InputError
 from depthwidth.figures import rounded_down, rounded_up
 from depthwidth.files import make_folder
-from depthwidth.floors.radial import RadialFloor, radial_floor
+from depthwidth.floors.radial import RadialFloor, radial_floor, width_text
 from depthwidth.formats import load
 from depthwidth.network import Network
 from depthwidth.paper.section import ASYMPTOTIC, HOLDS, NOT_REPRODUCED, Claim, Section, Settings
 from depthwidth.report.page import Picture, Table
 from depthwidth.report.radial import Rows, plot_ball
-from depthwidth.rigor import float_down, rational
 from depthwidth.target import Target, make_target
 
 FORMULA = "norm2(x) <= 1"
@@ -163,8 +162,7 @@ def _separation(witness: Mapping[str, Any]) -> Claim:
 
 def _growth(needed: Rows, power: int) -> Claim:
     widths = ", ".join(
-        f"{rounded_down(float_down(rational(row['min_width'])), 2)} at d = {row['dimension']}"
-        for row in needed
+        f"{width_text(row['min_width'])} at d = {row['dimension']}" for row in needed
     )
     return Claim(
         "Theorem 1: the width is exponential in the dimension",
