@@ -70,7 +70,9 @@ def test_no_box_still_gives_the_shape(run):
 
 def certified(network, box, const=None):
     target = make_target("x^2", box, const=const).to_json()
-    return replace(network, certificate=make_certificate("uniform", target, 1.0, {}))
+    return replace(
+        network, certificate=make_certificate("uniform", target, 1.0, {}, real_bound=0.003)
+    )
 
 
 def test_the_certificate_supplies_the_box(run):
@@ -78,6 +80,16 @@ def test_the_certificate_supplies_the_box(run):
     assert run("certified.onnx", "--json").json["pieces"] == 4
     assert run("certified.onnx", "--against", "2*a*x^2", "--json").json["sup_error"] < 0.004
     assert run("certified.onnx", "--box", "x=0:1", "--json").json["pieces"] == 8
+
+
+def test_a_false_certificate_is_refuted():
+    network = certified(sawtooth_square(3), {"x": (0, 1)})
+    result = inspect(network, against="x^2", floors=False)
+    assert result.summary()["refutes_certificate"] is True
+    assert "FALSE" in str(result)
+    assert inspect(network, against="x^3", floors=False).refutes_certificate is None
+    better = certified(sawtooth_square(4), {"x": (0, 1)})
+    assert inspect(better, against="x^2", floors=False).refutes_certificate is False
 
 
 def test_the_limit_stops_a_count_but_not_the_shape(run, monkeypatch):
@@ -149,7 +161,7 @@ def test_a_weight_that_is_not_finite_is_refused():
 
 
 def test_a_notebook_shows_text_as_text():
-    html = inspect(sawtooth_square(2), {"x": (0, 1)}, "x<0.5")._repr_html_()
+    html = inspect(sawtooth_square(2), {"x": (0, 1)}, "x<0.5", floors=False)._repr_html_()
     assert "x&lt;0.5" in html
     assert html.count("<img") == 3
 

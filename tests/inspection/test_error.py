@@ -1,4 +1,5 @@
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 
 import mpmath
@@ -13,10 +14,11 @@ from region_cases import (
     sawtooth_square,
 )
 
+from depthwidth import inspection
 from depthwidth.errors import InputError
-from depthwidth.inspection import inspect
 from depthwidth.inspection.arithmetic import EXTENDED
 
+inspect = partial(inspection.inspect, floors=False)
 UNIT, LINE, SQUARE = {"x": (0, 1)}, {"x": (-1, 1)}, {"x": (-1, 1), "y": (-1, 1)}
 ABS = network_of(([[1], [-1]], [0, 0]), ([[1, 1]], [0]))
 
@@ -41,7 +43,7 @@ def assert_enclosed(result, sup, mse):
 @pytest.mark.parametrize("levels", [1, 4, 11])
 def test_the_sawtooth_square_has_its_known_error(levels):
     h = Fraction(1, 2**levels)
-    result = inspect(sawtooth_square(levels), UNIT, "x^2")
+    result = inspect(sawtooth_square(levels), UNIT, "x^2", floors=True)
     assert_enclosed(result, h**2 / 4, h**4 / 30)
     assert result.error.worst.point[0] / h % 1 == 0.5
     assert 0 < result.sup_floor <= result.error.sup_lower
@@ -156,7 +158,7 @@ def test_the_work_limit_widens_the_ends_and_says_so():
 
 def test_slices_of_three_inputs():
     cube = {"x[3]": (0, 1)}
-    fixed = inspect(constant(3), cube, "x[0]*x[1]*x[2]", fix={"x[1]": "1/3"})
+    fixed = inspect(constant(3), cube, "x[0]*x[1]*x[2]", fix={"x[1]": "1/3"}, floors=True)
     assert_enclosed(fixed, Fraction(1, 3), Fraction(1, 81))
     assert fixed.error.worst.point == (1, 1 / 3, 1)
     assert fixed.sup_floor is None
@@ -178,7 +180,7 @@ def test_more_inputs_give_labelled_estimates():
 
 def test_other_activations_give_labelled_estimates():
     network = network_of(([[1]], [0]), ([[1]], [0]), activation="tanh")
-    result = inspect(network, UNIT, "x")
+    result = inspect(network, UNIT, "x", floors=True)
     assert result.regions is result.sup_error is result.sup_floor is None
     assert result.summary()["sup_error_lower"] is None
     assert result.error.worst.error == pytest.approx(1 - np.tanh(1))

@@ -16,7 +16,7 @@ from region_cases import (
 )
 
 from depthwidth.errors import InputError
-from depthwidth.regions import Slice, TooManyRegions, most_regions, partition, walk
+from depthwidth.regions import Slice, TooManyRegions, most_regions, partition, plane, walk
 from depthwidth.regions.integers import IntegerNetwork
 
 ONE = Fraction(1)
@@ -140,6 +140,16 @@ def test_the_limit_is_exact(network, where, regions):
 def test_an_astronomical_count_stops_at_the_limit():
     with pytest.raises(TooManyRegions):
         regions_of(sawtooth_square(200), UNIT, limit=10_000)
+
+
+def test_foreseeing_the_limit_counts_coinciding_lines_once(monkeypatch):
+    monkeypatch.setattr(plane, "_MANY_CROSSINGS", 0)
+    rows = np.array([[1, 0, 0.5], [0, 1, 0], [0, 0, 0]])
+    rows = np.vstack([rows * factor for factor in (1, -1, 3, -0.5, 5)])
+    network = network_of((rows[:, :2], rows[:, 2]), (np.ones((1, 15)), [0]))
+    assert regions_of(network, SQUARE, limit=4).regions == 4
+    with pytest.raises(TooManyRegions):
+        regions_of(network, SQUARE, limit=3)
 
 
 def test_values_past_float64_are_refused():

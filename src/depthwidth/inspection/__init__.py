@@ -17,7 +17,7 @@ from depthwidth.inspection.enclosure import MAX_WORK, ProvenError, enclose_error
 from depthwidth.inspection.estimates import EstimatedError, estimate_error
 from depthwidth.inspection.result import Inspection
 from depthwidth.inspection.scope import choose_scope, in_order_of
-from depthwidth.regions import TooManyRegions, partition
+from depthwidth.regions import TooManyRegions, most_regions, partition
 from depthwidth.regions.integers import IntegerNetwork
 
 __all__ = ["EstimatedError", "Inspection", "ProvenError", "inspect"]
@@ -40,6 +40,7 @@ def inspect(
     through: object = None,
     max_regions: int | None = None,
     max_work: int | None = None,
+    floors: bool = True,
     seed: int = 0,
     output: PathLike | None = None,
 ) -> Inspection:
@@ -51,6 +52,9 @@ def inspect(
     Regions and proofs need a line or a plane. With more inputs, hold some still, as
     `fix={"z": 0.5}`, or pass `through` two points for a segment or three for a parallelogram.
     Otherwise the error is estimated from samples, which `seed` chooses.
+
+    The error is shown beside the floors for the network's shape. They can take some seconds,
+    which `floors=False` saves.
 
     `output` names a folder for the pictures, the regions as data, and a page that shows them.
     """
@@ -78,6 +82,8 @@ def inspect(
         if box or fix or through is not None or target or folder or max_regions:
             raise
         result = replace(result, notes=(str(stop),))
+    if floors:
+        result = _with_floors(result)
     if folder is not None:
         result = replace(result, folder=folder)
         write_data(result, folder)
@@ -97,7 +103,7 @@ def _examined(result: Inspection, max_regions: int | None, max_work: int, seed: 
             return replace(result, partition=found)
         error = enclose_error(exact, found, target.formula, scope, max_work)
         notes = () if error.limited_by is None else (_WIDE[error.limited_by],)
-        return _with_floors(replace(result, partition=found, error=error, notes=notes))
+        return replace(result, partition=found, error=error, notes=notes)
 
     note = (
         f"{len(scope.axes)} inputs vary, but regions and proven errors need a line or a plane. "
@@ -108,7 +114,7 @@ def _examined(result: Inspection, max_regions: int | None, max_work: int, seed: 
     result = replace(result, notes=(note,))
     if target is None:
         return result
-    return _with_floors(replace(result, error=estimate_error(network, target, scope, seed)))
+    return replace(result, error=estimate_error(network, target, scope, seed))
 
 
 def _with_floors(result: Inspection) -> Inspection:
@@ -116,8 +122,9 @@ def _with_floors(result: Inspection) -> Inspection:
     network, scope, target = result.network, result.scope, result.target
     if not (scope and target and scope.is_whole_box and network.activation == "relu"):
         return result
+    pieces = most_regions(network.hidden, 1)
     try:
-        sup, mse = (Floors(target, norm).for_hidden(network.hidden) for norm in ("sup", "mse"))
+        sup, mse = (Floors(target, norm).at(pieces) for norm in ("sup", "mse"))
     except InputError as error:
         return replace(result, notes=(*result.notes, f"No floor is shown. {error}"))
     return replace(result, sup_floor=sup, mse_floor=mse)

@@ -10,7 +10,6 @@ import numpy as np
 
 from depthwidth.errors import InputError
 from depthwidth.figures import rounded_down
-from depthwidth.formula.ranges import Ranges
 from depthwidth.inspection.scope import Scope
 from depthwidth.inspection.witness import Witness, error_at
 from depthwidth.network import FloatArray, Layer, Network
@@ -19,6 +18,7 @@ from depthwidth.regions.integers import IntegerNetwork
 from depthwidth.target import Target
 
 SAMPLES = 100_000
+MAX_INPUTS = 10_000
 _BATCH = 2_000
 _STARTS, _TRIES, _STEPS = 16, 32, 60
 _NORMAL_975 = 1.96
@@ -73,7 +73,14 @@ def inputs_at(where: Slice, coordinates: FloatArray) -> FloatArray:
 
 
 def estimate_error(network: Network, target: Target, scope: Scope, seed: int) -> EstimatedError:
-    Ranges(target.formula, scope.hull).validate()
+    """The formula must be proven to be defined on the scope's hull."""
+    if network.inputs > MAX_INPUTS:
+        raise InputError(
+            f"Estimates take at most {MAX_INPUTS:,} inputs, and the network has "
+            f"{network.inputs:,}. Choose a line or a plane with --through."
+        )
+    # Made first, so that a network past its limit is refused at once.
+    exact = IntegerNetwork(network) if network.activation == "relu" else None
     where, precise, rng = scope.slice, in_float64(network), np.random.default_rng(seed)
     lows, highs = np.array(scope.inner if where else scope.hull.inner, dtype=float).T
 
@@ -105,19 +112,19 @@ def estimate_error(network: Network, target: Target, scope: Scope, seed: int) ->
         )
 
     found = coordinates_at(best)
-    if network.activation == "relu":
+    if exact:
         inside = [
             min(max(Fraction(value), low), high)
             for value, (low, high) in zip(found.tolist(), scope.hull.inner, strict=True)
         ]
-        worst = error_at(IntegerNetwork(network), target.formula, inside)
+        worst = error_at(exact, target.formula, inside)
     else:
         point = inputs_at(where, found) if where else found
         worst = Witness(
             tuple(point.tolist()), tuple(found.tolist()), int(errors.argmax()), float(errors.max())
         )
     interval = (max(mse - spread, 0.0), mse + spread)
-    return EstimatedError(mse, interval, worst, network.activation == "relu")
+    return EstimatedError(mse, interval, worst, exact is not None)
 
 
 def _climb(

@@ -116,6 +116,8 @@ class Model:
         zero, one = self.arithmetic.number(0), self.arithmetic.number(1)
         below, above = np.maximum(-low, zero), np.maximum(high, zero)
         slope = above / np.where(above > 0, above + below, one)
+        # A network's own kink is often close by. Keeping the main side's slope then tilts nothing.
+        slope = np.where(above > 3 * below, one, np.where(below > 3 * above, zero, slope))
         half_gap = self.arithmetic.up(np.maximum(slope * below, (1 - slope) * above)) / 2
         return self.scaled(slope).shifted(half_gap, half_gap)
 

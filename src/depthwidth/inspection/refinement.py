@@ -13,9 +13,9 @@ from depthwidth.regions import Partition
 
 TOLERANCE = 0.01
 """The promise: an upper end is within this share of its lower end."""
-# While that takes little work, aim far below the promise.
-_FINE, _LITTLE_WORK = 1e-4, 30_000
-_COARSE = 0.009
+_FINE, _COARSE = 1e-4, 0.009
+# While it takes little of the work, aim below the promise: for the sup, for the MSE, up to a share.
+_AMBITIONS = ((_FINE, _FINE, 0.01), (_FINE, _COARSE, 0.03), (1e-3, _COARSE, 0.1))
 _WORK_PER_PATCH, _WORK_PER_ROUND = 25, 500
 _MODELS_PER_BATCH, _LARGEST_BATCH = 1 << 21, 1 << 13
 
@@ -67,15 +67,7 @@ class Refinement:
         children, work = 2**found.dimension, 0
         cost = children * arithmetic.cost
         while True:
-            chosen = np.logical_or(*self._needed(bounds, _FINE))
-            if work + cost * chosen.sum() > min(_LITTLE_WORK, max_work):
-                for_sup, for_mse = self._needed(bounds, _COARSE)
-                wanted = [mask for mask in (for_sup | for_mse, for_sup, for_mse) if mask.any()]
-                affordable = [mask for mask in wanted if work + cost * mask.sum() <= max_work]
-                if not affordable:
-                    self.ran_out = bool(wanted)
-                    return
-                chosen = affordable[0]
+            chosen = self._choose(bounds, work, cost, max_work)
             if not chosen.any():
                 return
             parents, patches = simplices.take(chosen), self._modeller.patches
@@ -91,6 +83,20 @@ class Refinement:
             cost = children * arithmetic.cost + patch_work // len(parents)
             work += children * arithmetic.cost * len(parents) + patch_work + _WORK_PER_ROUND
             work += len(simplices) // 16
+
+    def _choose(self, bounds: Bounds, work: int, cost: int, max_work: int) -> Array:
+        """The simplices to halve next, at `cost` each."""
+        for_mse = {aim: self._needed_for_mse(bounds, aim) for aim in (_FINE, _COARSE)}
+        for sup_aim, mse_aim, share in _AMBITIONS:
+            chosen: Array = self._needed_for_sup(bounds, sup_aim) | for_mse[mse_aim]
+            if work + cost * chosen.sum() <= share * max_work:
+                return chosen
+        for_sup = self._needed_for_sup(bounds, _COARSE)
+        for chosen in (for_sup | for_mse[_COARSE], for_sup, for_mse[_COARSE]):
+            if chosen.any() and work + cost * chosen.sum() <= max_work:
+                return chosen
+        self.ran_out = bool((for_sup | for_mse[_COARSE]).any())
+        return np.zeros_like(for_sup)
 
     def _absorb(
         self, batches: Iterable[Simplices], *waiting: tuple[Simplices, Bounds]
@@ -137,18 +143,20 @@ class Refinement:
         self._settled = self._settled.plus(bounds.take(is_settled))
         return simplices.take(~is_settled), bounds.take(~is_settled)
 
-    def _needed(self, bounds: Bounds, aim: float) -> tuple[Array, Array]:
-        """Which simplices to halve for the sup error, and which for the MSE."""
+    def _needed_for_sup(self, bounds: Bounds, aim: float) -> Array:
+        return bounds.sup_upper > max((1 + aim) * self.totals.sup_lower, self._settled.sup_upper)
+
+    def _needed_for_mse(self, bounds: Bounds, aim: float) -> Array:
+        """The fewest simplices whose gaps leave the others half of what is allowed."""
         totals, settled = self.totals, self._settled
-        for_sup = bounds.sup_upper > max((1 + aim) * totals.sup_lower, settled.sup_upper)
-        for_mse = np.zeros(len(for_sup), dtype=bool)
+        for_mse = np.zeros(len(bounds.mse_upper), dtype=bool)
         if totals.mse_upper > (1 + aim) * totals.mse_lower:
             gaps = bounds.mse_upper - bounds.mse_lower
             fixed = settled.mse_upper - settled.mse_lower
             allowed = max(aim * totals.mse_lower - fixed, fixed / 8) / 2
             order = np.argsort(gaps)
             for_mse[order] = np.cumsum(gaps[order]) > allowed
-        return for_sup, for_mse
+        return for_mse
 
 
 def _leaders(bounds: Bounds) -> Array:

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from depthwidth.figures import rounded_down
+from depthwidth.figures import rounded_down, rounded_up
 from depthwidth.inspection.enclosure import ProvenError
 from depthwidth.inspection.estimates import EstimatedError
 from depthwidth.inspection.scope import Scope
@@ -62,6 +62,26 @@ class Inspection:
         """A proven upper bound."""
         return self.error.mse_upper if isinstance(self.error, ProvenError) else None
 
+    @property
+    def claimed_error(self) -> float | None:
+        """The certificate's sup error in real arithmetic, if it is for this formula and box."""
+        certificate = self.network.certificate or {}
+        if not (self.scope and self.scope.is_whole_box and self.target):
+            return None
+        if certificate.get("kind") != "uniform" or certificate["target"] != self.target.to_json():
+            return None
+        claim = certificate.get("real_bound")
+        return claim if isinstance(claim, float) else None
+
+    @property
+    def refutes_certificate(self) -> bool | None:
+        """Whether the error is proven to pass that claim. Only `check` can prove the claim true."""
+        if self.claimed_error is None or self.error is None or self.network.activation != "relu":
+            return None
+        error = self.error
+        least = error.sup_lower if isinstance(error, ProvenError) else error.worst.error
+        return least > self.claimed_error
+
     def summary(self) -> dict[str, Any]:
         most = self.most_regions
         most = most if most is not None and most < 10**_MOST_DIGITS else None
@@ -77,6 +97,8 @@ class Inspection:
             summary["against"] = list(self.target.texts)
             summary |= self.error.summary()
             summary |= {"sup_floor": self.sup_floor, "mse_floor": self.mse_floor}
+            summary["claimed_error"] = self.claimed_error
+            summary["refutes_certificate"] = self.refutes_certificate
         if self.folder is not None:
             summary["output"] = str(self.folder)
         return {**summary, "notes": list(self.notes)}
@@ -112,6 +134,10 @@ class Inspection:
                 if floor is not None:
                     limit = f"{rounded_down(floor, 5)} for any network of this shape (proven)"
                     facts.append((f"{label} floor", limit))
+            if self.claimed_error is not None:
+                verdict = "is FALSE" if self.refutes_certificate else "agrees with the above"
+                claim = rounded_up(self.claimed_error, 5)
+                facts.append(("Certificate", f"its claimed sup error of at most {claim} {verdict}"))
             worst = self.error.worst
             point = zip(self.scope.hull.names, worst.point, strict=True)
             place = _listed([f"{name}={value:.10g}" for name, value in point])

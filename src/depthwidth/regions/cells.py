@@ -1,8 +1,10 @@
 """Batches of intervals or convex polygons with exact corners, and a form's sign at a corner."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,6 +108,16 @@ class Neurons:
             self._nearest: FloatArray = self.exact.astype(np.float64)
         except OverflowError:
             self._nearest = nearest_floats(by_neuron, scales[:, None]).reshape(self.exact.shape)
+
+    @cached_property
+    def lines(self) -> Indices:
+        """A number for each form, equal for forms that are multiples of each other."""
+        numbers: dict[tuple[int, ...], int] = {}
+        lines = []
+        for form in self.exact.tolist():
+            divisor = (math.gcd(*form) or 1) * (-1 if form < [0] * len(form) else 1)
+            lines.append(numbers.setdefault(tuple(c // divisor for c in form), len(numbers)))
+        return np.array(lines, dtype=np.intp)
 
     def signs(self, forms: Indices, cells: Cells, corners: Indices) -> Signs:
         """The exact sign of each listed form at the corner listed beside it.

@@ -21,6 +21,7 @@ Integers = NDArray[np.object_]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+MAX_WEIGHTS = 20_000_000
 # Up to this many weights a neuron, a loop over them beats converting to flint's matrices.
 _SPARSE_WEIGHTS = 4
 
@@ -75,6 +76,11 @@ class IntegerNetwork:
     """The same ReLU network in real arithmetic."""
 
     def __init__(self, network: Network) -> None:
+        if sum(np.count_nonzero(layer.weights) for layer in network.layers) > MAX_WEIGHTS:
+            raise InputError(
+                f"The network has more than {MAX_WEIGHTS:,} nonzero weights, which is the limit "
+                "for exact arithmetic. Inspect a smaller network."
+            )
         self.layers: list[IntegerLayer] = []
         shifts = np.zeros(network.inputs, dtype=np.intp)
         for layer in network.layers:

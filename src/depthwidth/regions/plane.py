@@ -21,6 +21,9 @@ from depthwidth.regions.cells import (
 )
 from depthwidth.regions.integers import Indices, Integers, Mask
 
+# From here on it pays to foresee the limit: the crossings would fill memory before the polygons.
+_MANY_CROSSINGS = 200_000
+
 
 @dataclass(frozen=True)
 class _Round:
@@ -34,7 +37,7 @@ class _Round:
 
 
 def split_polygons(cells: Cells, neurons: Neurons, check_added: Callable[[int], None]) -> Split:
-    """`check_added` hears how many polygons the cuts have added so far, and may stop the work."""
+    """`check_added` hears a number of polygons that the cuts surely add, and may stop the work."""
     # Cutting in a shuffled order halves a stack of parallel lines, as in quicksort.
     shuffled = np.random.default_rng(0).permutation(neurons.width)
     polygons = np.repeat(np.arange(len(cells)), neurons.width)
@@ -60,6 +63,10 @@ def split_polygons(cells: Cells, neurons: Neurons, check_added: Callable[[int], 
                 np.concatenate([last_cuts, forms[active]]),
             )
         )
+        if len(crossing) > _MANY_CROSSINGS:
+            # Each different line that crosses a polygon will add at least one more.
+            pairs = polygons[crossing] * len(neurons.exact) + neurons.lines[forms[crossing]]
+            check_added(added + 1 + np.count_nonzero(np.diff(np.sort(pairs))))
         added += len(chosen)
         check_added(added)
 

@@ -34,6 +34,9 @@ def command(
         int | None,
         typer.Option(help="The extra cells to spend on narrowing the error: 3,000,000."),
     ] = None,
+    floors: Annotated[
+        bool, typer.Option(help="Show the least error that any network of this shape can have.")
+    ] = True,
     seed: Annotated[int, typer.Option(help="Chooses the samples, where errors are estimated.")] = 0,
     output: Annotated[
         Path | None,
@@ -56,6 +59,7 @@ def command(
         through=through or None,
         max_regions=max_regions,
         max_work=max_work,
+        floors=floors,
         seed=seed,
         output=output,
     )
