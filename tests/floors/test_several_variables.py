@@ -8,7 +8,7 @@ from floor_cases import sampled_errors
 from scipy.optimize import least_squares
 
 from depthwidth.floors import Floors
-from depthwidth.floors.curvature import Cell
+from depthwidth.floors.cells import Cell
 from depthwidth.network import Layer, Network
 from depthwidth.rigor import Rational
 from depthwidth.target import make_target

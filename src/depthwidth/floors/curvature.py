@@ -1,27 +1,15 @@
-"""Cells of the unit cube with a proven least curvature along one direction, and their floors."""
+"""Splitting the unit cube into cells, and choosing those that give the best floor."""
 
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from depthwidth.floors.cells import Cell, CellBound, ChordBound, second_derivative
 from depthwidth.floors.restriction import Restriction
-from depthwidth.floors.witness import corners, displacement
-from depthwidth.formula.series import taylor
-from depthwidth.rigor import (
-    Ball,
-    Interval,
-    Polynomial,
-    Rational,
-    float_down,
-    lower,
-    rational,
-    upper,
-)
+from depthwidth.rigor import Interval, Rational, rational
 
 _ZERO, _ONE = Rational(0), Rational(1)
 _MOST_CELLS = 8192
@@ -31,110 +19,11 @@ _GROWTH = 1.25
 # Refinement of a line ends when three stages together gain less than this share of the pieces.
 _WORTHWHILE = 1e-3
 # Splitting stops when no cell could add this share to the total.
-_NEGLIGIBLE = 1e-8
+_NEGLIGIBLE = 1e-7
+_PRICES = 14
 
-
-@dataclass(frozen=True)
-class Cell:
-    sides: tuple[Interval, ...]
-    bend: Rational
-    """The second derivative along the direction is at least this far from zero, with this sign."""
-    direction: tuple[Rational, ...]
-
-    @cached_property
-    def volume(self) -> Rational:
-        return math.prod((side.hi - side.lo for side in self.sides), start=_ONE)
-
-    @cached_property
-    def rates(self) -> list[Rational]:
-        """How many times a unit of travel crosses the cell, for each axis that moves."""
-        moves = zip(self.direction, self.sides, strict=True)
-        return [abs(step) / (side.hi - side.lo) for step, side in moves if step]
-
-    @cached_property
-    def shadow(self) -> Rational:
-        """The measure of the lines that meet the cell."""
-        return self.volume * sum(self.rates, _ZERO)
-
-    @cached_property
-    def chords(self) -> Rational:
-        """∫ chord⁵ over those lines, which is 20·volume·∫ t³·∏(1 - rate·t) dt."""
-        fastest = max(self.rates)
-        if len(self.rates) > 64:
-            return self.volume**5 / self.shadow**4
-        overlap = Polynomial([0, 0, 0, 20])
-        for rate in self.rates:
-            overlap *= Polynomial([1, -rate])
-        return self.volume * Rational(overlap.integral()(1 / fastest))
-
-
-def second_derivative(
-    part: Restriction, sides: Sequence[Interval], direction: Sequence[Rational]
-) -> Interval | None:
-    """Holds it at every point of the cell. None unless the function is provably smooth there."""
-    slopes = [Ball(step) for step in direction]
-    wide = {axis: (side.ball(), slopes[axis]) for axis, side in enumerate(sides)}
-    terms = taylor(part.formula, part.root, wide, 4 if len(sides) == 1 else 3)
-    if terms is None:
-        return None
-    try:
-        found = Interval.around(2 * terms[2])
-        if len(sides) > 1 or sides[0].lo == sides[0].hi:
-            return found
-        centre = taylor(part.formula, part.root, {0: (Ball(sides[0].middle), slopes[0])}, 3)
-        if centre is None:
-            return found
-        spread = upper(abs(6 * terms[3] / slopes[0])) * sides[0].radius
-        return found.meet(Interval.around(2 * centre[2]).widened(spread))
-    except OverflowError:
-        return None
-
-
-class CellBound:
-    """Hölder's inequality over cells with disjoint interiors."""
-
-    method = "cells"
-
-    def __init__(self, part: Restriction, norm: str, cells: Sequence[Cell]) -> None:
-        self._part, self._norm, self._cells = part, norm, cells
-        exponent = Rational(1, 2) if norm == "sup" else Rational(2, 5)
-        self._total = sum((Ball(abs(c.bend)) ** exponent * c.volume for c in cells), Ball(0))
-        self._crossings = sum((Ball(cell.shadow) for cell in cells), Ball(0))
-        self._lines = min(upper(self._crossings), sum(map(abs, cells[0].direction), _ZERO))
-
-    def at(self, pieces: int) -> Rational:
-        # Each line spends one piece on each cell that it meets, and pieces - 1 more at most.
-        spent = self._crossings + (pieces - 1) * self._lines
-        if self._norm == "sup":
-            return max(_ZERO, lower(self._total**2 / (16 * spent**2)))
-        return max(_ZERO, lower(self._total**5 / (720 * spent**4)))
-
-    def details(self) -> dict[str, Any]:
-        return {"cells": describe(self._part, self._cells)}
-
-
-def describe(part: Restriction, cells: Sequence[Cell]) -> list[dict[str, Any]]:
-    """Cells in the user's coordinates, for JSON."""
-    stretch = rational(sum(step * step for step in displacement(part, cells[0].direction)))
-    return [
-        {
-            "region": [list(corner) for corner in corners(part, cell.sides)],
-            "curvature": float_down(abs(cell.bend) / stretch),
-            "measure": float_down(cell.volume),
-        }
-        for cell in cells
-    ]
-
-
-class ChordBound(CellBound):
-    """For the mean square: each cell is granted all the pieces, and its chords count exactly."""
-
-    def __init__(self, part: Restriction, cells: Sequence[Cell]) -> None:
-        self._part, self._cells = part, cells
-        self._total = sum((Ball(cell.bend**2 * cell.chords) for cell in cells), Ball(0))
-
-    def at(self, pieces: int) -> Rational:
-        return max(_ZERO, lower(self._total / (720 * Ball(pieces) ** 4)))
+_Ranked = tuple[Cell, float, float]
+"""A cell, with the logarithms of its term in the floor and of its shadow."""
 
 
 def _log(value: Rational) -> float:
@@ -145,7 +34,7 @@ def _log(value: Rational) -> float:
 class _Partition:
     """The bent cells at one stage of refinement, those that give most for a crossing first."""
 
-    def __init__(self, cells: list[tuple[Cell, float, float]]) -> None:
+    def __init__(self, cells: list[_Ranked]) -> None:
         cells = sorted(cells, key=lambda entry: entry[2] - entry[1])
         self.cells = [cell for cell, _, _ in cells]
         self.log_totals = np.logaddexp.accumulate([gain for _, gain, _ in cells])
@@ -222,8 +111,8 @@ class Curvature:
 
     @cached_property
     def _chord_bounds(self) -> list[CellBound]:
-        stages = [stage.cells for stage in self._partitions(math.inf)]
-        choices = [*(cells for cells in stages if len(cells) <= 64), stages[-1]]
+        choices = sorted((stage.cells for stage in self._partitions(math.inf)), key=len)
+        choices = [*(cells for cells in choices if len(cells) <= 128), choices[-1]]
         return [max((ChordBound(self.part, cells) for cells in choices), key=lambda b: b.at(1))]
 
     @cached_property
@@ -236,32 +125,66 @@ class Curvature:
         return max(choices.values(), key=lambda c: c.bend**2 * c.volume**5, default=None)
 
     def _refine(self) -> Iterator[tuple[int, _Partition]]:
-        queue: list[tuple[float, int, Cell, float, float]] = []
+        queue: list[tuple[float, int, _Ranked]] = []
+        tree: list[Cell] = []
+        halves: dict[int, int] = {}
         pending = [(Interval(_ZERO, _ONE),) * self.part.dimension]
-        made, due, log_total, any_bent = 0, 1.0, -math.inf, False
+        due, log_total, any_bent = 1.0, -math.inf, False
         while True:
             for sides in pending:
                 cell, doubt = self._examine(sides)
-                gain = self._power * _log(cell.bend) + _log(cell.volume)
-                heapq.heappush(queue, (-doubt, made := made + 1, cell, gain, _log(cell.shadow)))
-                log_total = max(log_total, gain)
-            settled = -queue[0][0] <= log_total + math.log(_NEGLIGIBLE) + 2
+                heapq.heappush(queue, (-doubt, len(tree), ranked := self._ranked(cell)))
+                tree.append(cell)
+                log_total = max(log_total, ranked[1])
+            settled = -queue[0][0] <= log_total + math.log(_NEGLIGIBLE)
             finished = settled or len(queue) >= self._most
             if finished or len(queue) >= due:
-                self.is_uniform = settled and made == 1
+                self.is_uniform = settled and len(tree) == 1
                 due = len(queue) * _GROWTH
-                if bent := [entry[2:] for entry in queue if entry[2].bend]:
+                if bent := [ranked for _, _, ranked in queue if ranked[0].bend]:
                     any_bent = True
                     yield len(queue), _Partition(bent)
             if finished:
                 break
-            sides = heapq.heappop(queue)[2].sides
+            index = heapq.heappop(queue)[1]
+            sides, halves[index] = tree[index].sides, len(tree)
             axis = max(
                 range(len(sides)), key=lambda k: float(sides[k].radius) * self._sensitivities[k]
             )
             pending = [(*sides[:axis], half, *sides[axis + 1 :]) for half in sides[axis].halves()]
+        if any_bent and halves and self.part.dimension > 1:
+            yield from ((len(queue), stage) for stage in self._coarsened(tree, halves))
         if not any_bent and (seeded := self._around_seed()):
-            yield len(queue), _Partition([(seeded, 0.0, 0.0)])
+            yield len(queue), _Partition([self._ranked(seeded)])
+
+    def _ranked(self, cell: Cell) -> _Ranked:
+        return cell, self._power * _log(cell.bend) + _log(cell.volume), _log(cell.shadow)
+
+    def _coarsened(self, tree: list[Cell], halves: dict[int, int]) -> Iterator[_Partition]:
+        """Large cells with the curvature that their parts prove, for each price of a crossing."""
+        for index in sorted(halves, reverse=True):
+            first, second = (tree[halves[index] + k].bend for k in (0, 1))
+            if first * second > 0 and abs(bend := min(first, second, key=abs)) > abs(
+                tree[index].bend
+            ):
+                tree[index] = Cell(tree[index].sides, bend, self.direction)
+        ranked = [self._ranked(cell) for cell in tree]
+        gains, shadows = (np.array([entry[k] for entry in ranked]) for k in (1, 2))
+        dearest = float(np.max(gains - shadows))
+        for step in range(1, _PRICES):
+            own = (np.exp(gains - dearest) - np.exp(shadows - step / 2)).tolist()
+            best = [max(0.0, profit) for profit in own]
+            for index in sorted(halves, reverse=True):
+                best[index] = max(best[index], best[halves[index]] + best[halves[index] + 1])
+            chosen, pending = [], [0]
+            while pending:
+                index = pending.pop()
+                if best[index] > max(own[index], 0):
+                    pending += [halves[index], halves[index] + 1]
+                elif own[index] > 0:
+                    chosen.append(ranked[index])
+            if chosen:
+                yield _Partition(chosen)
 
     def _examine(self, sides: tuple[Interval, ...]) -> tuple[Cell, float]:
         """The cell, and the logarithm of what splitting it might gain."""

@@ -63,15 +63,16 @@ def best_segment(part: Restriction, samples: int) -> tuple[float, dict[int, tupl
 
     def scores(segments: Values) -> Values:
         found = _values(part, segments[:, None, 0] * (1 - along) + segments[:, None, 1] * along)
-        return np.sqrt(_bending(found[:, :-2], found[:, 1:-1], found[:, 2:])).sum(axis=1)
+        bends = _bending(found[:, :-2], found[:, 1:-1], found[:, 2:])
+        return np.asarray(np.sqrt(bends).sum(axis=1))
 
     if size == 1:
         return float(scores(np.array([[[0.0], [1.0]]]))[0]), {0: (0.0, 1.0)}
     steps = _first_directions(part, count, rng)
     starts = []
     for rest in (0.5, 0.0, 1.0):
-        ends = [np.where(steps == 0, rest, (1 + sign * steps) / 2) for sign in (-1, 1)]
-        starts.append(np.stack(ends, axis=1))
+        both = [np.where(steps == 0, rest, (1 + sign * steps) / 2) for sign in (-1, 1)]
+        starts.append(np.stack(both, axis=1))
     starts.append(rng.integers(0, 9, (count, 2, size)) / 8)
     segments = np.concatenate(starts)
     ranked = scores(segments)

@@ -12,17 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from depthwidth.floors.curvature import second_derivative
+from depthwidth.floors.cells import second_derivative
 from depthwidth.floors.profile import Profile, weights
 from depthwidth.formula.enclosure import Undefined, enclose
 from depthwidth.formula.slopes import gradient
 from depthwidth.rigor import Ball, Interval, Rational, float_down, lower, rational, upper
 
 _CELLS_PER_PIECE = 128
-_FEWEST_CELLS, _MOST_CELLS = 768, 12_288
+_FEWEST_CELLS, _USUAL_CELLS, _MOST_CELLS = 768, 8192, 24_576
 _WORK = 400_000
 # With fewer cells for a piece, deleting one for each knot loses more than `CellBound` does.
-_COARSEST = 20
+_COARSEST = 24
 _UNIFORM_SHARE = 0.1
 _GRID = 1 << 40
 _PASSES = 8
@@ -59,7 +59,8 @@ def fit_bounds(profile: Profile, pieces: int) -> list[FitBound]:
     """Floors tuned for this many pieces; none if the grid that they need is too large."""
     # A function that oscillates needs cells for each wave, however few the pieces.
     waves = math.ceil(min(math.sqrt(profile.bend("mse")), _MOST_CELLS))
-    cells = max(_FEWEST_CELLS, _CELLS_PER_PIECE * min(pieces, _MOST_CELLS), 24 * waves)
+    wanted = min(_CELLS_PER_PIECE * pieces, max(_USUAL_CELLS, _CELLS_PER_PIECE // 3 * pieces))
+    cells = max(_FEWEST_CELLS, wanted, min(24 * waves, _USUAL_CELLS))
     cells = min(cells, _MOST_CELLS, _WORK // profile.line.cost)
     if cells < _COARSEST * pieces or not profile.bend("mse") > 0:
         return []

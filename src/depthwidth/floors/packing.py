@@ -7,7 +7,7 @@ of length 4·√(E/λ).
 from collections.abc import Sequence
 from typing import Any
 
-from depthwidth.floors.curvature import Cell, describe
+from depthwidth.floors.cells import Cell, describe
 from depthwidth.floors.restriction import Restriction
 from depthwidth.rigor import Ball, Rational, float_down, lower, upper
 

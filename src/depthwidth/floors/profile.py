@@ -116,4 +116,4 @@ def weights(points: Values, found: Values, norm: str) -> Values:
     jumps = np.abs(np.diff(np.diff(found) / lengths))
     at_points = np.pad(2 * jumps / (lengths[:-1] + lengths[1:]), 1, mode="edge")
     density = np.sqrt(at_points / 16) if norm == "sup" else (at_points / math.sqrt(720)) ** 0.4
-    return np.nan_to_num(lengths * (density[:-1] + density[1:]) / 2, posinf=0.0)
+    return np.asarray(np.nan_to_num(lengths * (density[:-1] + density[1:]) / 2, posinf=0.0))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import Any
 
 from depthwidth.errors import InputError
 
@@ -24,7 +25,7 @@ def check_norm(norm: object) -> str:
 
 
 def check_hidden(hidden: object) -> tuple[int, ...]:
-    sizes = list(hidden) if isinstance(hidden, Iterable) else [hidden]
+    sizes: list[Any] = list(hidden) if isinstance(hidden, Iterable) else [hidden]
     if not all(_is_count(size) and size > 0 for size in sizes):
         raise InputError(f"Cannot read hidden={hidden!r}. Give positive layer sizes, as [40, 10].")
     if len(sizes) >= MAX_DEPTH or sum(math.log10(size + 1) for size in sizes) > MAX_PIECES_DIGITS:

@@ -23,6 +23,8 @@ _MOST_POINTS = 600_000
 _LEAST_ERROR = 1e-13
 _PASSES = 36
 _MANY = 500
+# A cell that was split this far may hold a jump, which the broken line does not follow.
+_JUMP = 1e-13
 _LATER_STARTS = 8
 
 
@@ -154,5 +156,7 @@ class _Table:
         share = min(1.0, max(0.0, before / (before - after))) if before != after else 1.0
         left, right = self._points[index + end - 1], self._points[index + end]
         stop = min(float(left + share * (right - left)), float(right))
+        if right - left < _JUMP:
+            stop, slope = float(right), slopes[end]
         triple = float(start), float(self._points[index + middle]), stop
         return triple, height + slope * (stop - start), index + end + int(stop == right)

@@ -167,7 +167,7 @@ def _long_sums(weights: list[Values], constants: Values, sources: list[list[int]
     each = [(row, _selector(rows)) for row, rows in zip(weights, sources, strict=True)]
 
     def separately(table: Values) -> Values:
-        return np.array([row @ table[rows] for row, rows in each]) + constants
+        return constants + np.stack([row @ table[rows] for row, rows in each], dtype=np.float64)
 
     used = sorted({row for rows in sources for row in rows})
     if len(each) == 1 or sum(map(len, sources)) < _DENSE * len(each) * len(used):

@@ -76,7 +76,7 @@ def _sigmoid(x: Ball) -> Ball:
 
 def _sigmoid_values(x: Values) -> Values:
     decay = np.exp(-np.abs(x))
-    return np.where(x >= 0, 1.0, decay) / (1 + decay)
+    return np.asarray(np.where(x >= 0, 1.0, decay) / (1 + decay))
 
 
 def _sigmoid_range(interval: Interval) -> Interval:
