@@ -31,10 +31,11 @@ test_size = 300
 """
 # A script with no __main__ guard, which checkpoints as often as it can.
 SCRIPT = """
-import sys
+import signal, sys
 from depthwidth.cli.main import main
 from depthwidth.sweeps import schedule
 schedule.CHECKPOINT_SECONDS = 0
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 main(sys.argv[1:])
 """
 

@@ -94,6 +94,11 @@ def test_a_bad_cell_is_named_by_row_and_column(cli, tmp_path, cell):
     assert Study(options).source.input_names == ("age",)
 
 
+def test_row_labels_are_not_a_feature(tmp_path):
+    (tmp_path / "t.csv").write_text(",a,y\n" + "".join(f"{k},{k % 3},{k}\n" for k in range(20)))
+    assert Study({"data": tmp_path / "t.csv", "target": "y"}).source.input_names == ("a",)
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

@@ -28,7 +28,7 @@ _ROWS = {"train": "Training", "val": "Validation"}
 _MOST_CURVES = len(style.COLOURS)
 _MOST_LABELS = 12
 _TITLE_LENGTH = 300
-_TONES: dict[str, Literal["good", "mixed"]] = {"helped": "good", "hurt": "mixed"}
+_TONES: dict[str, Literal["good", "mixed", "plain"]] = {"helped": "good", "hurt": "mixed"}
 
 
 def plot_curves(result: SweepResult, ax: Axes | None = None, rows: str = "val") -> Axes:
@@ -169,10 +169,9 @@ def page(result: SweepResult) -> str:
 
 def _findings(result: SweepResult) -> list[Block]:
     *choices, last = result.answer.findings()
-    tone = _TONES.get(result.answer.depth.verdict, "plain") if choices else "bad"
     return [
         *(Verdict(*finding) for finding in choices),
-        Verdict(*last, tone),
+        Verdict(*last, _TONES.get(result.answer.depth.verdict, "plain") if choices else "bad"),
         *(Verdict("Take care", warning, "mixed") for warning in result.warnings()),
     ]
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -41,22 +42,17 @@ def read_columns(options: Mapping[str, Any]) -> Columns:
 def _from_file(path: PathLike, options: Mapping[str, Any]) -> Columns:
     if options.get("decimal") not in (None, ".", ","):
         raise InputError(f"decimal is {shown(options['decimal'])}. Give '.' or ','.")
-    table = read_table(path, decimal=options.get("decimal"))
-
-    def find(key: str) -> list[int]:
-        names = listed(key, options[key]) if key in options else []
-        if not all(isinstance(name, str) for name in names):
-            raise InputError(f"{key} is {shown(options[key])}. Give column names.")
-        return list(dict.fromkeys(map(table.find, names)))
-
-    targets = find("target")
+    named = [_column_names(options, key) for key in ("target", "features", "ignore")]
+    table = read_table(path, decimal=options.get("decimal"), expect=[*chain(*named)])
+    targets, features, ignored = (list(dict.fromkeys(map(table.find, names))) for names in named)
     if not targets:
         raise InputError(f"Name the column to predict, as --target {table.names[-1]!r}.")
-    features, ignored = find("features"), find("ignore")
     if both := set(features) & set(targets):
         raise InputError(f"{table.names[min(both)]!r} is both a feature and a target. Choose one.")
     unused = {*targets, *ignored}
-    features = [c for c in features or range(len(table.names)) if c not in unused]
+    # An unnamed first column holds row labels, which would leak the order of the rows.
+    candidates = features or range(1 if table.has_index else 0, len(table.names))
+    features = [column for column in candidates if column not in unused]
     if not features:
         raise InputError(f"{path} has no column left to predict from. Give at least one feature.")
     outputs = table.numbers(targets)
@@ -66,6 +62,13 @@ def _from_file(path: PathLike, options: Mapping[str, Any]) -> Columns:
         raise InputError(f"{error} To leave a column out, name it with --ignore.") from error
     names = (tuple(table.names[c] for c in chosen) for chosen in (features, targets))
     return Columns(np.asarray(inputs, np.float64), np.asarray(outputs, np.float64), *names)
+
+
+def _column_names(options: Mapping[str, Any], key: str) -> list[str]:
+    names = listed(key, options[key]) if key in options else []
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"{key} is {shown(options[key])}. Give column names.")
+    return names
 
 
 def _matrix(name: str, given: Any) -> Floats64:

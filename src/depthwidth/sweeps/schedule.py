@@ -19,8 +19,8 @@ class Progress:
     """`done` and `total` are in units of work that are roughly proportional to time."""
 
     name: str
-    done: float
-    total: float
+    done: int
+    total: int
     finished_trials: int
     trials: int
 

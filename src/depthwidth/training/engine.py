@@ -60,7 +60,7 @@ class Engine:
             if recipe.optimizer == "sgd"
             else optax.scale_by_adam(b1=recipe.momentum)
         )
-        layout = [jax.ShapeDtypeStruct((), jnp.float32)] * (2 * len(sizes) - 2)
+        layout = [np.float32(0)] * (2 * len(sizes) - 2)
         self._moment_tree = jax.tree.structure(jax.eval_shape(self._optimizer.init, layout))
         options = _REPEATABLE_ON_GPU if on_gpu else None
         self._train = jax.jit(self._steps, compiler_options=options)
