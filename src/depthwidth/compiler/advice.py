@@ -11,6 +11,8 @@ from depthwidth.compiler.search import Compiler
 from depthwidth.errors import InputError, UnreachableError
 from depthwidth.network import Network
 
+# Advice names only networks that were really built, so it keeps to those that build quickly.
+_QUICK_NEURONS = 5_000
 _LIMITS = f"the limits of {MAX_NEURONS:,} neurons and {MAX_PARAMETERS:,} stored weights"
 
 
@@ -32,7 +34,8 @@ def explain(compiler: Compiler, request: Request) -> UnreachableError:
     free = replace(request, max_depth=None, max_width=None)
     unlimited = compiler.smallest(free) if free != request else None
     if unlimited is None:
-        return UnreachableError(_accuracy(compiler, free))
+        return UnreachableError(_accuracy(compiler, replace(free, max_neurons=_QUICK_NEURONS)))
+    quick = replace(request, max_neurons=max(_QUICK_NEURONS, 2 * unlimited.network.neurons))
     flags = [
         f"{flag} {limit}"
         for flag, limit in (("--max-depth", request.max_depth), ("--max-width", request.max_width))
@@ -40,7 +43,7 @@ def explain(compiler: Compiler, request: Request) -> UnreachableError:
     ]
     return UnreachableError(
         f"No network that we can build reaches {request.eps:g} with {' and '.join(flags)}. "
-        f"It works with {_shapes(compiler, request, unlimited.network)}; or loosen --eps."
+        f"It works with {_shapes(compiler, quick, unlimited.network)}; or loosen --eps."
     )
 
 
@@ -85,11 +88,11 @@ def _accuracy(compiler: Compiler, request: Request) -> str:
                 for eps in steps
                 if eps > request.eps and compiler.smallest(replace(request, eps=eps))
             )
-            wider = ", or --dtype float64" if request.dtype == "float32" else ""
+            wider = "; or use --dtype float64" if request.dtype == "float32" else ""
             return (
                 f"An error of {request.eps:g} cannot be proven for this formula and box in "
-                f"{request.dtype}: rounding, or {_LIMITS}, stop it at about {reached:g}. "
-                f"Use --eps {reached:g}{wider}."
+                f"{request.dtype}: it is past what rounding allows, or past {_LIMITS}. "
+                f"It works with --eps {reached:g}{wider}."
             )
     return (
         f"No network for this formula can be proven in {request.dtype}: its values overflow, or "

@@ -21,6 +21,7 @@ class Request:
     dtype: str = "float64"
     method: str = "auto"
     prefer: str = "size"
+    max_neurons: int = MAX_NEURONS
 
     def __post_init__(self) -> None:
         if (

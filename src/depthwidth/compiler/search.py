@@ -9,6 +9,7 @@ import heapq
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from itertools import count, pairwise, product
+from typing import Literal
 
 import numpy as np
 
@@ -27,10 +28,12 @@ from depthwidth.target import Target
 _MOST_LEVELS = {"sawtooth": 20, "halving": 34, "clamped": 34, "bits": 58}
 _FEW_LEVELS = (1, 2, 3, 4, 5, 6, 8, 12)
 _MANY_OPERATIONS = 40
-_MOST_PROOFS = 24
+# The search gives up once proofs that failed have covered this many neurons.
+_MOST_WASTED = 24_000
+_COST_OF_A_PROOF = 800
 _MOST_STEPS = 24
 # Rounding has not been seen to fall below this share of its estimate.
-_LEAST_ROUNDING = 0.02
+_LEAST_ROUNDING = 0.45
 
 _Size = tuple[int, int, int]
 """Neurons, width and depth: what is minimised, in that order."""
@@ -41,7 +44,7 @@ _Chain = Generator[_Size, None, Proven | None]
 class _Family:
     planner: Planner
     style: Style
-    rounding: float = 0.0
+    rounding: float = _LEAST_ROUNDING
     optimism: float = 1.0
     """What a failed proof has shown: the true rounding and error, over their estimates."""
 
@@ -73,7 +76,7 @@ class _Search:
         self._queue: list[tuple[_Size, int, _Chain]] = []
         self._tickets = count()
         self._tried: set[object] = set()
-        self._proofs = 0
+        self._wasted = 0
 
     def run(self, narrow: bool) -> Proven | None:
         for planner in self._compiler.planners:
@@ -81,7 +84,7 @@ class _Search:
                 family = _Family(planner, style)
                 for early in (True, False)[: 1 + (planner.longest_chain > 1)]:
                     self._start(family, self._layerings(family, early), 0)
-        while self._queue and self._proofs < _MOST_PROOFS:
+        while self._queue and self._wasted < _MOST_WASTED:
             size, ticket, chain = heapq.heappop(self._queue)
             try:
                 heapq.heappush(self._queue, (max(size, next(chain)), ticket, chain))
@@ -136,7 +139,7 @@ class _Search:
         self, family: _Family, styles: tuple[Style, ...], shallower: Iterator[tuple[Style, ...]]
     ) -> _Chain:
         """Yields lower bounds on its size, and ends with its first network that is proven."""
-        budget = eps = self._request.eps
+        budget = self._request.eps
         for step in range(_MOST_STEPS):
             plan = yield from self._plan(family, styles, budget)
             if plan is None:
@@ -148,10 +151,12 @@ class _Search:
             if levels > self._request.max_layers:
                 return None
             yield plan.hinges + max(0, levels - 3), 0, 0
-            error = family.planner.measured(plan).error
+            error = plan.error
+            if error <= self._allowance(family, plan) * 2:
+                error = family.planner.measured(plan).error
             if error <= self._allowance(family, plan):
                 found = yield from self._attempt(family, plan, error)
-                if found is None or found.bound <= eps:
+                if not isinstance(found, str):
                     return found
             allowance = self._allowance(family, plan)
             if allowance <= 0 or plan.error <= 0:
@@ -172,7 +177,7 @@ class _Search:
     ) -> Generator[_Size, None, Plan | None]:
         def hopeless(plan: Plan) -> bool:
             rounding = _LEAST_ROUNDING * self._request.roundoff * plan.rounding
-            return plan.hinges > MAX_NEURONS or rounding > self._request.eps
+            return plan.hinges > self._request.max_neurons or rounding > self._request.eps
 
         steps = family.planner.cheapest(styles, budget)
         try:
@@ -185,8 +190,10 @@ class _Search:
             pass
         return None
 
-    def _attempt(self, family: _Family, plan: Plan, error: float) -> _Chain:
-        """None if this chain has nothing to add. The result may miss eps."""
+    def _attempt(
+        self, family: _Family, plan: Plan, error: float
+    ) -> Generator[_Size, None, Proven | Literal["missed"] | None]:
+        """None if this chain has nothing to add. "missed" if a more accurate plan might do."""
         planner, compiler = family.planner, self._compiler
         key = planner, *(plan.designs[number].key for number in range(len(plan.designs)))
         if key in self._tried:
@@ -199,8 +206,8 @@ class _Search:
             hidden = layout.hidden
             yield sum(hidden), max(hidden, default=0), len(hidden)
             if error > self._allowance(family, plan):
-                return None
-            self._proofs += 1
+                return "missed"
+            self._wasted += sum(hidden) + _COST_OF_A_PROOF
             found = prove(draft, layout, compiler.target, compiler.ranges, self._request.dtype)
         except (OverflowError, CheckFailed):
             return None
@@ -213,6 +220,7 @@ class _Search:
             )
             rounding = found.bound - min(found.real_bound, 1.02 * family.optimism * error)
             family.rounding = rounding / (self._request.roundoff * plan.rounding or 1)
+            return "missed"
         return found
 
     def _lay_out(self, draft: Draft) -> Layout | None:
@@ -224,7 +232,7 @@ class _Search:
             layout = schedule(circuit, min(width, request.max_width or width), request.max_layers)
         if (
             layout
-            and sum(layout.hidden) <= MAX_NEURONS
+            and sum(layout.hidden) <= request.max_neurons
             and self._parameters(layout) <= MAX_PARAMETERS
         ):
             return layout

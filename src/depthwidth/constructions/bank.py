@@ -8,7 +8,9 @@ import numpy as np
 from depthwidth.affine import Form, combine
 from depthwidth.circuit.circuit import Bank, Circuit, Floats
 from depthwidth.constructions.design import Block, Emit
-from depthwidth.rigor import rational
+from depthwidth.rigor import Rational, rational
+
+_DUST = 2.0**-48
 
 
 @dataclass(frozen=True)
@@ -38,67 +40,86 @@ class Part:
     emit: Emit
 
 
+@dataclass(frozen=True)
+class _Line:
+    slope: Rational
+    weights: Floats
+    constant: Rational
+    hint: Block
+
+
 def zigzag(edges: Floats, steepness: Floats) -> Broken:
-    """A line with slopes ±steepness, which turns toward zero at every edge, and is centred."""
-    rises = steepness * np.diff(edges)
-    signs, height = np.ones(len(rises)), -float(rises.max()) / 2
-    for piece, rise in enumerate(rises.tolist()):
-        if height > 0:
-            signs[piece] = -1
-        height += signs[piece] * rise
+    """A centred line with slopes ±steepness, whose signs keep it narrow.
+
+    Its largest rise sets a window. Outward from there, each piece ends inside the window if it can,
+    and as near a wall as it can, which leaves the most room for the next.
+    """
+    rises = (steepness * np.diff(edges)).tolist()
+    peak = int(np.argmax(rises))
+    wall, signs = rises[peak] * (0.5 + 2.0**-20), np.ones(len(rises))
+    for direction, pieces in ((1, range(peak + 1, len(rises))), (-1, range(peak - 1, -1, -1))):
+        height = direction * rises[peak] / 2
+        for piece in pieces:
+            outward = 1 if height > 0 else -1
+            step = outward if abs(height) + rises[piece] <= wall else -outward
+            height += step * rises[piece]
+            signs[piece] = step * direction
     values = np.concatenate([[0], np.cumsum(signs * rises)])
     return Broken(values - (values.min() + values.max()) / 2, signs * steepness)
 
 
-def emit_bank(
-    circuit: Circuit, argument: Form, edges: Floats, main: Broken, parts: Sequence[Part] = ()
-) -> tuple[Form, Block]:
-    """main(t) + Σ parts, for t between the first edge and the last.
+def bank_of(edges: Floats, main: Broken, parts: Sequence[Part] = ()) -> Emit:
+    """Emits main(t) + Σ parts, for t between the first edge and the last.
 
     Hinges face away from a pivot, which keeps them small. Without parts, the slope at the pivot is
     left to a carry, which is often shared. With parts, a hinge on each side of one knot supplies
     it, so that the next level reads this bank alone.
     """
-    lines = [main, *(part.line for part in parts)]
     inner = edges[1:-1]
-    pivot = _pivot(edges, lines[-1].slopes)
+    pivot = _pivot(edges, (parts[-1].line if parts else main).slopes)
     if parts and len(inner):
         pivot = min(pivot, len(inner) - 1)
         knots, facing_left, at = np.insert(inner, pivot, inner[pivot]), pivot + 1, pivot + 1
     else:
         knots, facing_left, at = inner, pivot, max(pivot, min(1, len(inner)))
     sides = np.where(np.arange(len(knots)) < facing_left, -1.0, 1.0)
-    origin = float(edges[at])
-    bank = circuit.add_bank(Bank(argument, knots, sides, float(edges[0]), float(edges[-1])))
+    origin, span = float(edges[at]), (float(edges[0]), float(edges[-1]))
+    hints = {"knots": knots.tolist(), "sides": sides.astype(int).tolist(), "origin": origin}
 
-    def write(line: Broken) -> tuple[Form, Block]:
+    def written(line: Broken) -> _Line:
         if len(knots) > len(inner):
             slope, weights = 0.0, np.diff(np.insert(line.slopes, facing_left, 0.0))
         else:
             slope, weights = float(line.slopes[pivot]), np.diff(line.slopes)
+        # What should have cancelled exactly must not become a weight of 1e-18.
+        dust = _DUST * float(np.abs(line.values).max())
+        slope = slope if abs(slope) * (span[1] - span[0]) >= dust or span[0] == span[1] else 0.0
+        weights = np.where(np.abs(weights) * (span[1] - span[0]) < dust, 0.0, weights)
         value = float(line.values[at])
         if not (np.isfinite(weights).all() and np.isfinite([value, slope]).all()):
             raise OverflowError
         constant = rational(value) - rational(slope) * rational(origin)
-        form = combine([(slope, argument), (1, circuit.tap(bank, weights))], constant)
-        return form, {"value": value, "slope": slope, "weights": weights.tolist()}
+        hint = {"value": value, "slope": slope, "weights": weights.tolist()}
+        return _Line(rational(slope), weights, constant, hint)
 
-    form, line = write(main)
-    total, hints = [(1.0, form)], []
-    for part in parts:
-        form, part_line = write(part.line)
-        form, block = part.emit(circuit, [form])
-        total.append((part.weight, form))
-        hints.append({"of": part.of, "weight": part.weight, "line": part_line, "block": block})
-    return combine(total), {
-        "kind": "bank",
-        "bank": bank,
-        "knots": knots.tolist(),
-        "sides": sides.astype(int).tolist(),
-        "origin": origin,
-        "line": line,
-        "parts": hints,
-    }
+    main_line, part_lines = written(main), [written(part.line) for part in parts]
+
+    def emit(circuit: Circuit, operands: Sequence[Form]) -> tuple[Form, Block]:
+        bank = circuit.add_bank(Bank(operands[0], knots, sides, *span))
+
+        def form_of(line: _Line) -> Form:
+            tap = circuit.tap(bank, line.weights)
+            return combine([(1, tap), (line.slope, operands[0])], line.constant)
+
+        total, blocks = [(1.0, form_of(main_line))], []
+        for part, line in zip(parts, part_lines, strict=True):
+            form, block = part.emit(circuit, [form_of(line)])
+            total.append((part.weight, form))
+            blocks.append({"of": part.of, "weight": part.weight, "line": line.hint, "block": block})
+        block = {"kind": "bank", "bank": bank, **hints, "line": main_line.hint, "parts": blocks}
+        return combine(total), block
+
+    return emit
 
 
 def _pivot(edges: Floats, slopes: Floats) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 
 from depthwidth.affine import Form, combine
 from depthwidth.circuit.circuit import Bank, Circuit
-from depthwidth.constructions.bank import Broken, Part, emit_bank
+from depthwidth.constructions.bank import Broken, Part, bank_of
 from depthwidth.constructions.design import Block, Emit
 from depthwidth.constructions.sawtooth import sawtooth
 
@@ -36,7 +36,7 @@ def clamped_sawtooth(levels: int, lo: float, hi: float) -> Emit:
 
 def _halvings(levels: int, lo: float, hi: float, done: int) -> Emit:
     if levels == 1:
-        return sawtooth([2], lo, hi)
+        return sawtooth((2,), lo, hi)
     edges = np.linspace(lo, hi, 3)
     half = (hi - lo) / 4
     scale = 2.0 ** -math.frexp(1.5 * half)[1] if done < _MOST_DOUBLINGS else 1.0
@@ -47,7 +47,7 @@ def _halvings(levels: int, lo: float, hi: float, done: int) -> Emit:
     folded = Broken(np.array([reach, -reach, reach]), np.array([-scale, scale]))
     main = Broken(edges**2 - half**2, edges[:-1] + edges[1:])
     part = Part("square", scale**-2, folded, rest)
-    return lambda circuit, operands: emit_bank(circuit, operands[0], edges, main, [part])
+    return bank_of(edges, main, [part])
 
 
 def _clamp(lo: float, hi: float, side: int, rest: Emit) -> Emit:

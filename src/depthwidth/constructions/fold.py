@@ -13,9 +13,9 @@ import numpy as np
 
 from depthwidth.affine import Form
 from depthwidth.circuit.circuit import Circuit, Floats
-from depthwidth.constructions.bank import Broken, Part, emit_bank
+from depthwidth.constructions.bank import Broken, Part, bank_of
 from depthwidth.constructions.curve import Curve, zeros
-from depthwidth.constructions.design import Block, Design, Emit
+from depthwidth.constructions.design import Block, Design
 
 _MOST_CANDIDATES = 12
 _MOST_MIRRORS = 4000
@@ -69,7 +69,8 @@ class Fold:
         def emit(circuit: Circuit, operands: Sequence[Form]) -> tuple[Form, Block]:
             whole = inner.emit
             for level in reversed(levels):
-                whole = self._emitter(level, whole)
+                main, folded = level.lines(self._curve)
+                whole = bank_of(level.edges, main, [Part("curve", 1.0, folded, whole)])
             return whole(circuit, operands)
 
         return Design(
@@ -90,18 +91,13 @@ class Fold:
             stride = round((len(edges) - 1) ** (1 - 1 / left))
             start = min(kept, len(edges) - 2 - stride)
             # The stretch that is kept must lie between two mirrors, so that no other is longer.
-            if stride > 1 and 1 <= start <= kept < start + stride:
+            if stride > 1 and (start >= 1 or levels) and 0 <= start <= kept < start + stride:
                 chosen = [0, *range(start % stride or stride, len(edges) - 1, stride), -1]
                 levels.append(_Level(edges[chosen], chosen.index(start)))
                 edges, kept = edges[start : start + stride + 1], kept - start
         levels.append(_Level(edges, kept))
         tilt = sum(float(np.abs(level.lines(self._curve)[0].slopes).max()) for level in levels)
         return levels, tilt
-
-    def _emitter(self, level: _Level, inner: Emit) -> Emit:
-        main, folded = level.lines(self._curve)
-        part = Part("curve", 1.0, folded, inner)
-        return lambda circuit, operands: emit_bank(circuit, operands[0], level.edges, main, [part])
 
 
 def find_fold(curve: Curve) -> Fold | None:

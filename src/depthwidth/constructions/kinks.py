@@ -7,7 +7,7 @@ import numpy as np
 
 from depthwidth.affine import Form, combine
 from depthwidth.circuit.circuit import Bank, Circuit
-from depthwidth.constructions.bank import Broken, emit_bank
+from depthwidth.constructions.bank import Broken, bank_of
 from depthwidth.constructions.design import Block, Design, Style
 from depthwidth.constructions.squares import Span
 from depthwidth.formula.univariate import Vertices
@@ -36,7 +36,7 @@ class ExactLine:
             error=0.0,
             gains=(steepest,),
             rounding=4 * steepest * float(np.abs(edges).max()),
-            emit=lambda circuit, operands: emit_bank(circuit, operands[0], edges, line),
+            emit=lambda circuit, operands: bank_of(edges, line)(circuit, operands),
         )
 
     def design(self, price: float, style: Style) -> Design:

@@ -18,7 +18,9 @@ _STATIONS = np.array([0, 0.03, 0.1, 0.2113, 0.3, 0.4, 0.5, 0.6, 0.7, 0.7887, 0.9
 _FINE_STATIONS = np.unique(
     np.concatenate([_STATIONS, np.linspace(0, 1, 65) ** 2, np.linspace(0, 1, 65)])
 )
-_LARGEST_FITTED = 1024
+_SETTLING_SIZE = 512
+# Larger fits are regular enough for the few stations, and get fewer rounds.
+_LARGE = 4096
 
 
 @dataclass(frozen=True)
@@ -65,35 +67,46 @@ class Fitter:
     def __init__(self, curve: Curve, degree: int) -> None:
         self._curve, self._degree = curve, degree
         self._fits: dict[int, Fit] = {}
-        self._ladder = [1]
+        self._ladder: list[int] = []
         self._logs: list[Floats] = []
 
     def fit(self, pieces: int) -> Fit:
-        if pieces not in self._fits:
-            self._extend(pieces - 1)
-            smaller = [size for size in self._ladder if size < pieces]
-            start = self._respread(self.fit(smaller[-1]), pieces) if smaller else self._ends()
-            self._fits[pieces] = self._balanced(start)
-        return self._fits[pieces]
+        self._climb(pieces - 1)
+        return self._fitted(pieces)
 
     def estimates(self, pieces: Floats) -> Floats:
         """A row for each of `Fit.figures`: read off the ladder, and past it by the power law."""
-        self._extend(int(pieces.max()))
-        while len(self._logs) < len(self._ladder):
-            logs = np.log(np.maximum(self.fit(self._ladder[len(self._logs)]).figures, 1e-300))
-            if self._logs:
-                logs[0] = min(logs[0], self._logs[-1][0])
-            self._logs.append(logs)
+        self._climb(int(pieces.max()))
         sizes, wanted = np.log(self._ladder), np.log(pieces)
         beyond = np.maximum(wanted - sizes[-1], 0)
         rates = -self._degree - 1, -1, -1, 0, 1
         rows = zip(np.array(self._logs).T, rates, strict=True)
         return np.exp([np.interp(wanted, sizes, row) + rate * beyond for row, rate in rows])
 
-    def _extend(self, pieces: int) -> None:
-        while (last := self._ladder[-1]) < min(pieces, _LARGEST_FITTED):
-            following = last + 1 if last < 8 else math.ceil(last * (1.4 if last < 100 else 2))
-            self._ladder.append(min(following, _LARGEST_FITTED))
+    def _climb(self, pieces: int) -> None:
+        """Fits the ladder up to this size, or until the power law has set in."""
+        while (last := self._ladder[-1] if self._ladder else 0) < pieces and not self._settled():
+            size = last + 1 if last < 8 else math.ceil(last * (1.4 if last < 100 else 2))
+            logs = np.log(np.maximum(self._fitted(size).figures, 1e-300))
+            if self._logs:
+                logs[0] = min(logs[0], self._logs[-1][0])
+            self._ladder.append(size)
+            self._logs.append(logs)
+
+    def _settled(self) -> bool:
+        if not self._ladder or self._ladder[-1] < _SETTLING_SIZE:
+            return False
+        if math.exp(self._logs[-1][0]) <= 4 * self._curve.noise:
+            return True
+        rate = (self._logs[-2][0] - self._logs[-1][0]) / math.log(2)
+        return bool(abs(rate - self._degree - 1) < 0.25)
+
+    def _fitted(self, pieces: int) -> Fit:
+        if pieces not in self._fits:
+            smaller = [size for size in self._ladder if size < pieces]
+            start = self._respread(self._fits[smaller[-1]], pieces) if smaller else self._ends()
+            self._fits[pieces] = self._balanced(start)
+        return self._fits[pieces]
 
     def _ends(self) -> Floats:
         return np.array([self._curve.lo, self._curve.hi])
@@ -101,7 +114,7 @@ class Fitter:
     def _balanced(self, edges: Floats) -> Fit:
         best = fit = self._fit_on(edges, _STATIONS)
         stale = 0
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MOST_ROUNDS if len(edges) <= _LARGE else _PATIENCE):
             if fit.error <= max(_EVEN_ENOUGH * float(np.median(fit.errors)), self._curve.noise):
                 if fit.error <= max(1.01 * float(fit.errors.mean()), self._curve.noise):
                     break
@@ -112,7 +125,7 @@ class Fitter:
             best = fit if fit.error < best.error else best
             if stale == _PATIENCE:
                 break
-        if len(edges) > 4 * _LARGEST_FITTED:
+        if len(edges) > _LARGE:
             return best
         return self._fit_on(best.edges, _FINE_STATIONS)
 

@@ -139,7 +139,7 @@ class Polynomial:
         total, shift = series.weights, 0.0
         if list(shapes) == [2] and abs(total[1]) <= _FURTHEST_VERTEX * 2 * abs(total[2]):
             # Squared about its vertex, a parabola has no linear term to carry.
-            shift = total[1] / (2 * total[2])
+            shift = float(total[1] / (2 * total[2]))
             total = np.concatenate([[total[0] - total[2] * shift**2, 0], total[2:]])
         for index, shape in shapes.items():
             reach = 1.0 + index % 2

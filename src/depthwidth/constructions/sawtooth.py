@@ -6,15 +6,12 @@ the error of n = ∏mᵢ pieces: width²/(8n²).
 """
 
 import math
-from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
-from depthwidth.affine import Form
-from depthwidth.circuit.circuit import Circuit
-from depthwidth.constructions.bank import Broken, Part, emit_bank, zigzag
-from depthwidth.constructions.design import Block, Emit
+from depthwidth.constructions.bank import Broken, Part, bank_of, zigzag
+from depthwidth.constructions.design import Emit
 
 
 @cache
@@ -30,16 +27,13 @@ def sawtooth_pieces(hinges: int, levels: int) -> tuple[int, ...]:
     return max(candidates, key=math.prod)
 
 
-def sawtooth(pieces: Sequence[int], lo: float, hi: float) -> Emit:
-    def emit(circuit: Circuit, operands: Sequence[Form]) -> tuple[Form, Block]:
-        edges = np.linspace(lo, hi, pieces[0] + 1)
-        slopes = edges[:-1] + edges[1:]
-        if len(pieces) == 1:
-            sag = ((hi - lo) / pieces[0]) ** 2 / 8
-            return emit_bank(circuit, operands[0], edges, Broken(edges**2 - sag, slopes))
-        folded = zigzag(edges, np.ones(pieces[0]))
-        main = Broken(edges**2 - folded.values**2, slopes)
-        rest = Part("square", 1.0, folded, sawtooth(pieces[1:], *folded.span))
-        return emit_bank(circuit, operands[0], edges, main, [rest])
-
-    return emit
+@lru_cache(maxsize=4096)
+def sawtooth(pieces: tuple[int, ...], lo: float, hi: float) -> Emit:
+    edges = np.linspace(lo, hi, pieces[0] + 1)
+    slopes = edges[:-1] + edges[1:]
+    if len(pieces) == 1:
+        sag = ((hi - lo) / pieces[0]) ** 2 / 8
+        return bank_of(edges, Broken(edges**2 - sag, slopes))
+    folded = zigzag(edges, np.ones(pieces[0]))
+    rest = Part("square", 1.0, folded, sawtooth(pieces[1:], *folded.span))
+    return bank_of(edges, Broken(edges**2 - folded.values**2, slopes), [rest])

@@ -32,10 +32,10 @@ class Smooth:
         if style.fold and self._folded:
             fold, reduced = self._folded
             if style.curves == "polynomial":
-                return fold.around(reduced._unfolded(price, style), fold.best_levels)
+                return fold.around(reduced.design(price, style), fold.best_levels)
             if style.levels > 1:
                 depth = min(fold.best_levels, style.levels // 2)
-                inner = reduced._unfolded(price, style.with_levels(style.levels - depth))
+                inner = reduced.design(price, style.with_levels(style.levels - depth))
                 return fold.around(inner, depth)
         return self._unfolded(price, style)
 

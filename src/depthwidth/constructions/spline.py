@@ -12,15 +12,17 @@ import numpy as np
 
 from depthwidth.affine import Form
 from depthwidth.circuit.circuit import Circuit, Floats
-from depthwidth.constructions.bank import Broken, Part, emit_bank
+from depthwidth.constructions.bank import Broken, Part, bank_of
 from depthwidth.constructions.curve import Curve
 from depthwidth.constructions.design import MAX_BANK, Block, Design, Style, least
 from depthwidth.constructions.knots import Fitter
 from depthwidth.constructions.squares import SquareShape, most_square_hinges, square_shape
 
-# The checker's bound may exceed the sampled error by this factor.
-_ALLOWANCE = 1.0015
+# The checker's bound may exceed the sampled error by these factors.
+_LINEAR_ALLOWANCE, _QUADRATIC_ALLOWANCE = 1.0015, 1.009
 _MOST_SQUARE_HINGES = 4000
+# Past this, a broken line is never better than quadratic pieces.
+_FEW_HINGES = 64
 
 
 class Spline:
@@ -31,40 +33,38 @@ class Spline:
         self._with_squares = cache(self._design_with_squares)
 
     def design(self, price: float, style: Style) -> Design:
-        def within(hinges: int) -> Design:
-            # Past a few dozen hinges, the quadratic pieces always win or are as good as exact.
-            line = self._broken_line(hinges) if style.levels < 2 or hinges < 64 else None
-            if style.levels < 2 or hinges < 3:
-                return self._broken_line(hinges)
-            curved = self._with_squares(hinges, style.squares, style.levels - 1, style.square_share)
-            return line if line and line.error <= curved.error else curved
+        rate, floor = min(style.levels + 1, 3), 4 * self._curve.noise
 
-        rate = 2 if style.levels < 2 else 3
-        floor = 4 * self._curve.noise
-        return within(
-            least(
-                lambda n: (error := within(n).error) <= floor or price * error <= (n + 1) / rate,
-                0,
-                MAX_BANK,
-            )
-        )
+        def good_enough(hinges: int) -> bool:
+            error = self._within(hinges, style).error
+            return error <= floor or price * error <= (hinges + 1) / rate
+
+        return self._within(least(good_enough, 0, MAX_BANK), style)
+
+    def _within(self, hinges: int, style: Style) -> Design:
+        if style.levels < 2 or hinges < 3:
+            return self._broken_line(hinges)
+        curved = self._with_squares(hinges, style.squares, style.levels - 1, style.square_share)
+        if hinges > _FEW_HINGES:
+            return curved
+        return min(self._broken_line(hinges), curved, key=lambda design: design.error)
 
     def _design_broken_line(self, hinges: int) -> Design:
         error, _, _, steepness, rounding = self._linear.estimates(np.array([hinges + 1.0]))[:, 0]
 
         def emit(circuit: Circuit, operands: Sequence[Form]) -> tuple[Form, Block]:
             fit = self._linear.fit(hinges + 1)
-            return emit_bank(circuit, operands[0], fit.edges, Broken.through(fit.edges, fit.values))
+            return bank_of(fit.edges, Broken.through(fit.edges, fit.values))(circuit, operands)
 
         return Design(
             key=hinges,
             hinges=hinges,
             levels=min(hinges, 1),
-            error=float(error) * _ALLOWANCE,
+            error=float(error) * _LINEAR_ALLOWANCE,
             gains=(float(steepness),),
             rounding=float(rounding),
             emit=emit,
-            measure=lambda: self._linear.fit(hinges + 1).error * _ALLOWANCE,
+            measure=lambda: self._linear.fit(hinges + 1).error * _LINEAR_ALLOWANCE,
         )
 
     def _design_with_squares(self, hinges: int, kind: str, levels: int, share: float) -> Design:
@@ -77,7 +77,7 @@ class Spline:
         convex = np.hstack([halves, (totals[:, None] * np.linspace(0, 1, 9)).astype(int)])
         convex = np.clip(convex, 0, totals[:, None])
         split = np.minimum([convex, totals[:, None] - convex], len(errors_of) - 1)
-        errors = figures[0, :, None] * _ALLOWANCE
+        errors = figures[0, :, None] * _QUADRATIC_ALLOWANCE
         errors = errors + (figures[1:3, :, None] ** 2 * errors_of[split]).sum(axis=0)
         row, column = np.unravel_index(errors.argmin(), errors.shape)
         pieces = hinges - int(totals[row])
@@ -88,7 +88,7 @@ class Spline:
             squares = sum(
                 width**2 * shape.error for width, shape in zip(widths, shapes, strict=True)
             )
-            return float(error * _ALLOWANCE + squares)
+            return float(error * _QUADRATIC_ALLOWANCE + squares)
 
         return Design(
             key=(pieces, shapes),
@@ -111,7 +111,7 @@ class Spline:
             if line.slopes.any():
                 values = values - sign * line.values**2
                 parts.append(Part("square", sign, line, shape.emitter(*line.span)))
-        return emit_bank(circuit, argument, fit.edges, Broken.through(fit.edges, values), parts)
+        return bank_of(fit.edges, Broken.through(fit.edges, values), parts)(circuit, [argument])
 
 
 @cache

@@ -1,9 +1,10 @@
 """Squares and products, in whichever way the style asks for."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from depthwidth.affine import Form, combine
 from depthwidth.circuit.circuit import Circuit
@@ -73,21 +74,24 @@ def most_square_hinges(kind: str, levels: int) -> int:
     return least(lambda n: math.prod(sawtooth_pieces(n, levels)) >= _MOST_PIECES, 0, MAX_BANK)
 
 
-def _worth(hinges: float, style: Style) -> float:
+def _worth(hinges: float, kind: str, levels: int) -> float:
     """How many more hinges would divide a square's error by e."""
-    if style.squares == "sawtooth":
-        return max(1.4, hinges / (2 * style.levels))
-    return 1.4 * (HINGES_PER_DIGIT if style.squares == "bits" else 1)
+    if kind == "sawtooth":
+        return max(1.4, hinges / (2 * levels))
+    return 1.4 * (HINGES_PER_DIGIT if kind == "bits" else 1)
+
+
+@cache
+def _highest_price(kind: str, levels: int, hinges: int) -> float:
+    """Above this price, more hinges pay for themselves."""
+    return _worth(hinges, kind, levels) / square_shape(hinges, kind, levels).error
 
 
 def choose_square(price: float, style: Style) -> SquareShape:
     """For a range of width 1."""
     kind, levels = style.squares, style.levels
-    hinges = least(
-        lambda n: price * square_shape(n, kind, levels).error <= _worth(n, style),
-        0,
-        most_square_hinges(kind, levels),
-    )
+    sizes = range(most_square_hinges(kind, levels))
+    hinges = bisect_left(sizes, price, key=partial(_highest_price, kind, levels))
     return square_shape(hinges, kind, levels)
 
 
@@ -134,7 +138,7 @@ class Multiplication:
             return 4 * self._area * sum(shape.error for shape in pair(hinges))
 
         hinges = least(
-            lambda n: price * error_of(n) <= 2 * _worth(n / 2, style),
+            lambda n: price * error_of(n) <= 2 * _worth(n / 2, kind, levels),
             0,
             2 * most_square_hinges(kind, levels),
         )

@@ -126,7 +126,7 @@ class Blocks:
             residual, near = max(_distance_to_graph(piece, graph) for piece in pieces)
             self.residuals.append(Worst(float_up(residual), float_up(near)))
         else:
-            residual = self._residual(curve, pieces, 2.0**-10)
+            residual = self._residual(curve, pieces, 2.0**-7 if squares else 2.0**-10)
         return mix(total).loosened(Error.both(residual))
 
     def _polynomial(
@@ -161,7 +161,7 @@ class Blocks:
         return computed.loosened(argument.error * lipschitz + Error.both(residual))
 
     def _residual(self, curve: Formula, pieces: tuple[Piece, ...], closeness: float) -> Rational:
-        worst = largest_residual(curve, pieces, closeness, self.expected * 2.0**-12)
+        worst = largest_residual(curve, pieces, closeness, self.expected)
         if not worst.bound < float("inf"):
             raise CheckFailed(
                 f"The error of {self.label} cannot be bounded where its argument is near "

@@ -22,6 +22,7 @@ from depthwidth.rigor import (
 _SPARE_SPLITS = 40_000
 _SPLITS_PER_PIECE = 8
 _NARROWEST_SHARE = Rational(1, 1 << 110)
+_NEGLIGIBLE = 2.0**-12
 _INFINITY = float("inf")
 
 
@@ -45,12 +46,12 @@ class Worst:
 
 @lru_cache(maxsize=256)
 def largest_residual(
-    curve: Formula, pieces: tuple[Piece, ...], closeness: float, negligible: float
+    curve: Formula, pieces: tuple[Piece, ...], closeness: float, expected: float
 ) -> Worst:
-    """The bound always holds. Cells are split until it is within a share `closeness`, plus
-    `negligible`, of a value that the residual takes, or until the work allowed is done."""
+    """The bound always holds. Cells are split until it is within a share `closeness` of a value
+    that the residual takes, or is negligible beside `expected`, or the work allowed is done."""
     degree = max(len(piece.polynomial) for piece in pieces) - 1
-    order = 4 if degree < 3 and not any(piece.copies for piece in pieces) else 12
+    order = 6 if degree < 3 and not any(piece.copies for piece in pieces) else 12
     cells: list[tuple[float, int, Interval, Piece, BallPolynomial]] = []
     tickets, reached = count(), 0.0
 
@@ -66,7 +67,9 @@ def largest_residual(
             visit(piece.cell, piece, BallPolynomial([Ball(term) for term in piece.polynomial]))
         for _ in range(_SPARE_SPLITS + _SPLITS_PER_PIECE * len(pieces)):
             bound, _, cell, piece, polynomial = cells[0]
-            if -bound <= reached * (1 + closeness) + negligible:
+            # Far past what was expected, the claim is lost, and a rough figure says enough.
+            share = closeness if reached <= 4 * expected else 1.0
+            if -bound <= reached * (1 + share) + expected * _NEGLIGIBLE + 1e-300:
                 break
             if cell.radius <= piece.cell.radius * _NARROWEST_SHARE:
                 break
@@ -96,9 +99,11 @@ def _on_cell(
         for power, term in enumerate(centre):
             series[power] += term * weight
         remainder += abs(across[order] * weight)
-    tail = sum((abs(term) for term in series[4:]), remainder)
-    head = _cubic_size(series[:4])
-    bound, taken = _ceiling(head + tail), float(head - tail)
+    # s⁴ is within 1/8 of s² − 1/8, and s⁵ within 1/16 of (20s³ − 5s)/16.
+    a, b, c, d, fourth, fifth = series[:6]
+    head = _cubic_size(a - fourth / 8, b - 5 * fifth / 16, c + fourth, d + 5 * fifth / 4)
+    tail = sum(map(abs, series[6:]), remainder + abs(fourth) / 8 + abs(fifth) / 16)
+    bound, taken = _ceiling(head + tail), float((head - tail).lower())
     if not taken > 0:
         bound = min(bound, _by_intervals(curve, copies, cell, terms))
     return bound, max(0.0, taken, float(abs(series[0]).lower()))
@@ -122,13 +127,12 @@ def _by_intervals(
     return _ceiling(abs(polynomial[0] + total.middle) + spread)
 
 
-def _cubic_size(terms: Sequence[Ball]) -> Ball:
+def _cubic_size(a: Ball, b: Ball, c: Ball, d: Ball) -> Ball:
     """At least the largest |a + b·s + c·s² + d·s³| on [−1, 1].
 
     On each stretch between cuts, the cubic lies in the hull of its four Bernstein coefficients. Any
     cuts would do. Cutting near the turning points makes the hull tight.
     """
-    a, b, c, d = terms
 
     def value_and_slope(s: Ball) -> tuple[Ball, Ball]:
         return a + s * (b + s * (c + s * d)), b + s * (2 * c + 3 * s * d)
