@@ -75,6 +75,12 @@ def test_a_law_with_no_mass_near_the_sphere_needs_three_knots():
     assert sampled_mse(network) <= network.bound <= 1e-9
 
 
+def test_a_law_that_lies_almost_wholly_beyond_two_radii():
+    network = depthwidth.build("norm2(x) <= 1", dist={"x[30]": "normal()"}, mse=1e-3)
+    assert network.width <= 180
+    assert sampled_mse(network) <= network.bound <= 1e-3
+
+
 def profile_of(network):
     geometry = Geometry.of(target_of(network))
     wiring = Wiring.read(network, geometry, network.certificate["proof"])

@@ -105,7 +105,8 @@ def _with_mse(request: Request, geometry: Geometry, mse: float) -> Network:
         goal = mse * (1 - reserve)
         plan, finish = worst_case_plan(ball, activation, shells, goal)
         design = None
-        if can_average(ball, activation):
+        # The last try does not lean on the model of uniform directions.
+        if can_average(ball, activation) and reserve != _MSE_RESERVES[-1]:
             design = averaged_design(ball, activation, shells, goal, plan.pairs - 1)
         pairs = design.profile.pairs if design else plan.pairs
         _refuse_early(request, pairs, cure)

@@ -53,7 +53,7 @@ class Shells:
             *map(mass, outer, [*outer[1:], math.inf]),
         ]
         sides = np.repeat([1.0, -1.0], [len(inner), len(outer)])
-        cuts = np.concatenate([inner[1:], outer[1:-1]])
+        cuts = np.concatenate([inner[1:], outer[1:]])
         return Shells(thickness, cuts, np.concatenate([inner, outer]), np.array(masses), sides)
 
     def total(self, squared_errors: Array) -> float:
@@ -139,8 +139,10 @@ def _best_design(
         profile = through(graded_points(pairs, last, settings[1]), activation, ball.order)
         means, variances = _moments(ball, profile, shells.radii)
         noise = math.sqrt(variances[0]) + 1e-15
-        width = noise * math.exp(min(settings[3], 10))
-        ramp = Ramp(means[0] + noise * settings[2], width)
+        # The ramp stays at the sphere even if one side is empty, or a constant would be best.
+        width = min(noise * math.exp(min(settings[3], 10)), means[0] + 1e-15)
+        shift = float(np.clip(noise * settings[2], -means[0] / 4, means[0] / 4))
+        ramp = Ramp(means[0] + shift, width)
         lag = 1 / THRESHOLD_STEPS if activation == "threshold" else 0
         room = shells.sides * (ramp.centre - means) + width * (1 - lag) / 2
         # The error is at most a parabola that is 1 where the ramp ends and 0 at `span` before it.
