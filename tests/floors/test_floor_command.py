@@ -59,6 +59,7 @@ def test_extreme_requests_are_answered(cli):
         (("--eps", "1e-3", "--depth", "1"), "give 2 for one hidden layer"),
         (("--radius", "1"), "--radius and --shell"),
         (("--hidden", "4", "--dist", "y[2]=normal()"), "a box for every input"),
+        (("--hidden", "4", "--box", "y[20000]=0:1"), "at most 20,000 inputs"),
         (("1/x", "--hidden", "4"), "1/x has a pole"),
     ],
 )
@@ -69,7 +70,7 @@ def test_bad_requests_get_a_cure(cli, words, message):
 
 
 def test_radial_questions_reach_their_floors(cli):
-    ball = cli("floor", "norm2(x) <= 1", "--dist", "x[4]=radial(max=2)", "--hidden", "2", "--json")
+    ball = cli("floor", "norm2(x) <= 1", "--dist", "x[2]=radial(max=2)", "--hidden", "2", "--json")
     assert 0 < ball.json["floor"] < 0.25
     words = "--box", "x=0:2", "--radius", "0.95", "--shell", "0.1", "--json"
     assert cli("floor", "relu(x - 1)", *words).json["delta"] == pytest.approx(4.66157e-5, 1e-5)

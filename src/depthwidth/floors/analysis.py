@@ -9,7 +9,7 @@ import numpy as np
 
 from depthwidth.errors import InputError
 from depthwidth.floors import counting
-from depthwidth.floors.request import check_depth, check_eps, check_hidden, check_norm
+from depthwidth.floors.request import MAX_INPUTS, check_depth, check_eps, check_hidden, check_norm
 from depthwidth.floors.sources import Source, mse_sources, sup_sources
 from depthwidth.floors.witness import Bound, Witness, corners, displacement, unit_vector
 from depthwidth.formula.ranges import Ranges
@@ -53,6 +53,11 @@ class Floors:
     def __init__(self, target: Target, norm: str = "sup") -> None:
         if target.box is None:
             raise InputError("These floors need a box for every input. Give each one a --box.")
+        if target.inputs > MAX_INPUTS:
+            raise InputError(
+                f"Floors take at most {MAX_INPUTS:,} inputs. Make some of them constants: a floor "
+                "for the largest error then holds for the whole formula too."
+            )
         self.target, self.norm, box = target, check_norm(norm), target.box
         Ranges(target.formula, box).validate()
         self._share = Rational(1)

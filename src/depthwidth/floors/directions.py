@@ -26,6 +26,10 @@ def _values(part: Restriction, points: Values) -> Values:
     return found.reshape(points.shape[:-1])
 
 
+def _affordable_points(part: Restriction, effort: float) -> int:
+    return int(effort * _WORK / (part.cost + 4 * part.dimension))
+
+
 def _bending(first: Values, middle: Values, last: Values) -> Values:
     """Second differences, without those that rounding could explain."""
     gap = np.abs(first / 4 - middle / 2 + last / 4)
@@ -54,11 +58,14 @@ def _first_directions(part: Restriction, count: int, rng: np.random.Generator) -
     return np.vstack([sparse, np.ones((1, size)), signs])
 
 
-def best_segment(part: Restriction, samples: int) -> tuple[float, dict[int, tuple[float, float]]]:
+def best_segment(
+    part: Restriction, samples: int, effort: float
+) -> tuple[float, dict[int, tuple[float, float]]]:
     """A segment of the cube on which ∫√|f″| is large: that score, and each axis's two ends."""
     size, rng = part.dimension, np.random.default_rng(0)
-    samples = max(3, min(samples, _WORK // part.cost // 16 | 1))
-    count = max(4, min(192, _WORK // (part.cost * samples)))
+    points = _affordable_points(part, effort)
+    samples = max(3, min(samples, points // 16 | 1))
+    count = max(4, min(192, points // samples))
     along = np.linspace(0, 1, samples)[:, None]
 
     def scores(segments: Values) -> Values:
@@ -123,11 +130,12 @@ class Heading:
     """A point of high curvature."""
 
 
-def best_headings(part: Restriction) -> list[Heading]:
+def best_headings(part: Restriction, effort: float) -> list[Heading]:
     """For the mean square: the best direction found, and the best axis if that is another."""
     size, rng = part.dimension, np.random.default_rng(0)
-    samples = max(4, min(128, _WORK // part.cost // 128))
-    count = max(4, min(192, _WORK // (part.cost * samples)))
+    affordable = _affordable_points(part, effort)
+    samples = max(4, min(128, affordable // 128))
+    count = max(4, min(192, affordable // samples))
     points = _STEP + (1 - 2 * _STEP) * rng.random((samples, size))
 
     def densities(at: Values, steps: Values) -> Values:

@@ -8,6 +8,7 @@ from typing import Any
 from depthwidth.errors import InputError
 
 MAX_DEPTH = 1000
+MAX_INPUTS = 20_000
 MAX_PIECES_DIGITS = 1000
 
 

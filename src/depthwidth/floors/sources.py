@@ -98,7 +98,7 @@ def sup_sources(formula: Formula, box: Box) -> list[Source]:
     parts = list(_boxes(formula, box))
     chosen = []
     for samples in (_FINE, _COARSE) if parts else ():
-        searched = [(*best_segment(part, samples), part.output) for part in parts]
+        searched = [(*best_segment(part, samples, 1 / len(parts)), part.output) for part in parts]
         _, ends, output = max(searched, key=lambda result: result[0])
         inputs = inputs_of(formula, formula.outputs[output])
         choice = output, {inputs[axis]: pair for axis, pair in ends.items()}
@@ -121,7 +121,7 @@ def mse_sources(formula: Formula, box: Box) -> list[list[Source]]:
             moving = inputs_of(formula, formula.outputs[part.output])[axis]
             line = on_segment(formula, part.output, box, {moving: (0.0, 1.0)})
             sources.append(Source(Curvature(line, "mse"), "mse"))
-        headings = best_headings(part) if part.dimension > 1 else []
+        headings = best_headings(part, 1 / len(parts)) if part.dimension > 1 else []
         for heading in headings:
             if is_separable and sum(map(bool, heading.direction)) == 1:
                 continue

@@ -26,7 +26,7 @@ def supports(formula: Formula) -> list[int]:
     for node in formula.nodes:
         mask = 1 << node.index if isinstance(node, Input) else 0
         for operand in operands(node):
-            mask |= masks[operand]
+            mask = mask | masks[operand] if mask else masks[operand]
         masks.append(mask)
     return masks
 

@@ -79,14 +79,10 @@ class Ranges:
         self._found: dict[int, _Range] = {}
         self._searches: dict[tuple[_Part, int], _Range] = {}
         self._users: defaultdict[int, list[Node]] = defaultdict(list)
-        self._entangled: set[int] = set()
-        masks = supports(formula)
-        for position, node in enumerate(formula.nodes):
+        self._entangled = _entangled(formula)
+        for node in formula.nodes:
             if _has_limited_domain(node):
                 self._users[operands(node)[0]].append(node)
-            uses = sum(masks[operand].bit_count() for operand in operands(node))
-            if uses > masks[position].bit_count():
-                self._entangled.add(position)
         self._work = min(_WORK_PER_NODE, _WORK_PER_FORMULA // max(1, len(self._entangled)))
 
     def __getitem__(self, node: int) -> Interval:
@@ -212,6 +208,20 @@ class Ranges:
         if not goal.users:
             self._searches[part, work] = found
         return found
+
+
+def _entangled(formula: Formula) -> set[int]:
+    """The nodes whose operands share an input."""
+    uses = [operand for node in formula.nodes for operand in operands(node)]
+    if len(uses) == len(set(uses)):  # Spares the masks, whose size is quadratic in the inputs.
+        return set()
+    masks = supports(formula)
+    return {
+        position
+        for position, node in enumerate(formula.nodes)
+        if sum(masks[operand].bit_count() for operand in operands(node))
+        > masks[position].bit_count()
+    }
 
 
 def _loose(found: _Range) -> _Range:
