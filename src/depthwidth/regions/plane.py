@@ -66,7 +66,7 @@ def split_polygons(cells: Cells, neurons: Neurons, check_added: Callable[[int], 
         if len(crossing) > _MANY_CROSSINGS:
             # Each different line that crosses a polygon will add at least one more.
             pairs = polygons[crossing] * len(neurons.exact) + neurons.lines[forms[crossing]]
-            check_added(added + 1 + np.count_nonzero(np.diff(np.sort(pairs))))
+            check_added(added + 1 + int(np.count_nonzero(np.diff(np.sort(pairs)))))
         added += len(chosen)
         check_added(added)
 
