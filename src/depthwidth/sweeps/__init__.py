@@ -66,7 +66,8 @@ def sweep(
     With `output`, the results, networks and report are saved in that folder, and the same call
     resumes there. `progress` is called with a `Progress` after each checkpoint.
     """
-    options = {name: value for name, value in locals().items() if value is not None}
+    keywords = dict(locals())
+    options = {name: value for name, value in keywords.items() if value is not None}
     options.pop("progress", None)
     if names_a_spec(formula):
         spec = read_spec(options.pop("formula"))

@@ -50,13 +50,13 @@ class _Worker:
         self.loaded = False
         self.parent = os.getpid()
         self.expiry: threading.Timer | None = None
-        # A session of its own keeps Ctrl-C for the parent, which then stops the workers.
+        # A process group of its own keeps Ctrl-C for the parent, which then stops the workers.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, json.dumps([str(p) for p in sys.path])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | ONE_THREAD,
-            start_new_session=True,
+            process_group=0,
         )
 
     def ask(self, request: str, *arguments: Any) -> Any:

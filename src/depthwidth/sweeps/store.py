@@ -89,7 +89,10 @@ class Store:
 
     def finish(self, result: SweepResult) -> None:
         for run in result.runs:
-            if run.network is not None:
+            if run.network is None:
+                # Other rates may have left one.
+                (self.folder / run.file).unlink(missing_ok=True)
+            else:
                 self._write(run.file, to_onnx_bytes(run.network))
         self._write("results.json", _stamped(result.to_json(), indent=None))
         # Shapes are written 40x10: in much of the world a spreadsheet reads 40,10 as a number.
