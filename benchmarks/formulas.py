@@ -7,18 +7,21 @@ import contextlib
 import importlib.util
 import itertools
 import math
+import signal
 import sys
 import time
 
 import numpy as np
 
 import depthwidth
+from depthwidth.errors import UnreachableError
 from depthwidth.floors import Floors
 from depthwidth.inspection.estimates import estimate_error
 from depthwidth.inspection.scope import choose_scope
 from depthwidth.target import make_target
 
 EPS = 1e-6
+BUILD_SECONDS = 30.0
 PWLF_EPS = 1e-3
 PWLF_SECONDS = 4.0
 GRID_POINTS = 200_000
@@ -83,13 +86,27 @@ def heading(caption, *names):
     print("|---" * len(names) + "|")
 
 
+@contextlib.contextmanager
+def cpu_limit(seconds):
+    """Leaves the block once it has used this much CPU time."""
+
+    def stop(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        with contextlib.suppress(TimeoutError):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
 def timed_build(formula, box, eps, **limits):
     """The network, or None, and the CPU seconds taken to parse, search, prove and check."""
-    start = time.process_time()
-    try:
+    network, start = None, time.process_time()
+    with cpu_limit(BUILD_SECONDS), contextlib.suppress(UnreachableError):
         network = depthwidth.build(formula, read_box(box), eps, **limits)
-    except depthwidth.InputError:
-        network = None
     return network, time.process_time() - start
 
 
@@ -139,7 +156,14 @@ def formulas():
         target = make_target(formula, read_box(box))
         network, times[name] = timed_build(formula, box, EPS)
         floor = Floors(target).least_neurons(EPS, network and network.depth)
-        cells = ("not built", "", "", floor, "", "")
+        cells = (
+            "not built" if times[name] < 0.99 * BUILD_SECONDS else "stopped",
+            "",
+            "",
+            floor,
+            "",
+            "",
+        )
         if network:
             ratios[name] = network.bound / worst_error(network, target)
             shape = network.neurons, network.depth, network.width
@@ -167,15 +191,13 @@ def fit_with_pwlf(target, pieces):
             squares = super().fit_with_breaks_opt(knots)
             if squares < self.best[0]:
                 self.best = (squares, np.sort(knots))
-            if time.process_time() - start > PWLF_SECONDS:
-                raise TimeoutError
             return squares
 
     low, high = map(float, target.box.inner[0])
     points, dense = (np.linspace(low, high, count) for count in (1000, 100_001))
     fit = Limited(points, target(points)[:, 0], seed=0)
     start = time.process_time()
-    with contextlib.suppress(TimeoutError):
+    with cpu_limit(PWLF_SECONDS):
         fit.fitfast(pieces)
     seconds = time.process_time() - start
     fit.fit_with_breaks([low, *fit.best[1], high])
@@ -201,7 +223,7 @@ def against_pwlf():
             line(
                 *(name, network.width, Floors(target).least_width(PWLF_EPS, 2)),
                 *(f"{network.bound:g}", f"{seconds:.2f}", f"{error:.3g}"),
-                f"{spent:.1f}" if spent < PWLF_SECONDS else "stopped",
+                f"{spent:.1f}" if spent < 0.99 * PWLF_SECONDS else "stopped",
             )
 
 

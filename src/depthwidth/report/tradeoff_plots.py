@@ -55,7 +55,7 @@ def plot_widths(result: Tradeoff, ax: Axes | None = None, eps: float | None = No
     ax.set_ylabel("Width: neurons in the largest layer")
     if len(rows) <= _MOST_LABELS:
         _label_widths(ax, rows)
-    _title(ax, result, f"to a proven error of {wording.accuracy(rows[0].eps)}")
+    _title(ax, result, f"for an error of at most {wording.accuracy(rows[0].eps)}")
     ax.legend(loc="upper right", bbox_to_anchor=(1, 0.94 if missing else 1), **_LEGEND)
     return ax
 
@@ -190,10 +190,10 @@ def _depth_axis(ax: Axes, depths: Sequence[int]) -> tuple[float, float]:
     first, last = depths[0], depths[-1]
     if last - first > 1.5 * len(depths):
         ax.set_xscale("log")
-        margin = (last / first) ** 0.06
+        margin = (last / first) ** 0.07
         ends = first / margin, last * margin
     else:
-        margin = max(0.45, 0.04 * (last - first))
+        margin = max(0.45, 0.065 * (last - first))
         ends = first - margin, last + margin
     shown = depths[:: -(-len(depths) // _MOST_LABELS)]
     ax.set_xticks(shown, list(map(str, shown)))

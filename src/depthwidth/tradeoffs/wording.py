@@ -157,7 +157,7 @@ def findings(result: "Tradeoff") -> list[str]:
     beaten = [row for row in rows if row.min_neurons > best.neurons]
     sentences.append(
         f"At depth {best.depth} we build {count(best.neurons)} neuron{'s' * (best.neurons != 1)}"
-        + (f", fewer than any network of depth {beaten[-1].depth} can have." if beaten else ".")
+        + (f", which is impossible at depth {beaten[-1].depth} or less." if beaten else ".")
     )
     sentences.append(
         f"With more depth we can build {count(fewest)}."
