@@ -49,7 +49,7 @@ class Verdict:
 
 
 def check(source: Network | PathLike) -> Verdict:
-    """Prove a network's certificate again. Raises CheckFailed, saying where, if it does not hold."""
+    """Prove a network's certificate again. Raises CheckFailed, saying where, if it fails."""
     network, target, certificate = _opened(source)
     if certificate["kind"] == "uniform":
         return Verdict(network, target, check_uniform(network, target, certificate))

@@ -41,8 +41,8 @@ def build(
     variable to its ends, in the order of the inputs. `method="bits"` multiplies as Theorem 5 does,
     and `prefer="solver"` keeps interval bounds tight.
 
-    The indicator of a ball or an ellipsoid takes `margin`, `mse` or `tune` instead of `eps`, and may
-    take `dist`, `sample`, `seed` and another `activation`.
+    The indicator of a ball or an ellipsoid takes `margin`, `mse` or `tune` instead of `eps`, and
+    may take `dist`, `sample`, `seed` and another `activation`.
 
     The result has passed `check`. Raises InputError, naming what would work, if there is none.
     """
@@ -89,7 +89,7 @@ class Builder:
         _refuse_indicator(target)
         if target.box is None:
             raise InputError(
-                "--eps is a bound at every point of a box. Give each variable a --box, not a --dist."
+                "--eps is a bound at every point of a box. Give each variable a --box, not a law."
             )
         with working_precision():
             self._compiler = Compiler(target)

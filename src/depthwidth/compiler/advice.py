@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from depthwidth.compiler.request import MAX_NEURONS, MAX_PARAMETERS, Request
-from depthwidth.compiler.search import Compiler
+from depthwidth.compiler.search import Compiler, growing
 from depthwidth.errors import InputError, UnreachableError
 from depthwidth.network import Network
 
@@ -54,10 +54,10 @@ def _shapes(compiler: Compiler, request: Request, unlimited: Network) -> str:
 
     if request.max_depth is None:
         assert request.max_width is not None
-        widths = _growing(request.max_width + 1, unlimited.width)
+        widths = growing(request.max_width + 1, unlimited.width)
         return f"--max-width {first(replace(request, max_width=width) for width in widths).width}"
     wide = replace(request, max_width=None)
-    depths = _growing(request.max_depth + (request.max_width is None), unlimited.depth)
+    depths = growing(request.max_depth + (request.max_width is None), unlimited.depth)
     networks = [first(replace(wide, max_depth=depth) for depth in depths)]
     if request.max_width is None:
         return f"--max-depth {networks[0].depth}"
@@ -68,12 +68,6 @@ def _shapes(compiler: Compiler, request: Request, unlimited: Network) -> str:
         f"--max-width {max(network.width, request.max_width)}"
         for network in networks
     )
-
-
-def _growing(first: int, stop: int) -> Iterable[int]:
-    while first < stop:
-        yield first
-        first = max(first + 1, first * 5 // 4)
 
 
 def _accuracy(compiler: Compiler, request: Request) -> str:

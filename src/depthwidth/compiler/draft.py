@@ -43,7 +43,7 @@ class Proven:
 
 
 def _with_headroom(bound: float) -> float:
-    """Rounded up to three digits, so that it reads well and another build of Arb still proves it."""
+    """Rounded up to three digits, so that it reads well and any build of Arb proves it."""
     return float(Context(prec=3, rounding=ROUND_CEILING).plus(Decimal(bound * (1 + 2.0**-20))))
 
 

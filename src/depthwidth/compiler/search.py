@@ -18,7 +18,7 @@ from depthwidth.compiler.draft import Draft, Proven, emit, prove
 from depthwidth.compiler.operations import Cutter
 from depthwidth.compiler.plan import Plan, Planner
 from depthwidth.compiler.request import MAX_NEURONS, MAX_PARAMETERS, Request
-from depthwidth.constructions.design import Style
+from depthwidth.constructions.design import SquareKind, Style
 from depthwidth.constructions.smooth import Smooth
 from depthwidth.errors import CheckFailed
 from depthwidth.formula.ranges import Ranges
@@ -70,6 +70,13 @@ class Compiler:
             return _Search(self, request).run(narrow=True)
 
 
+def growing(first: int, stop: int) -> Iterator[int]:
+    """Every small number, and then steps of a fifth."""
+    while first < stop:
+        yield first
+        first = max(first + 1, first * 6 // 5)
+
+
 class _Search:
     def __init__(self, compiler: Compiler, request: Request) -> None:
         self._compiler, self._request = compiler, request
@@ -101,14 +108,14 @@ class _Search:
             return
         folds = (False, True) if any(curve.can_fold for curve in choices) else (False,)
         for squares, fold in product(self._squares(narrow), folds):
-            style = Style(_MOST_LEVELS[squares], squares, "spline", fold)  # type: ignore[arg-type]
+            style = Style(_MOST_LEVELS[squares], squares, "spline", fold)
             yield style
             if choices:
                 yield replace(style, curves="polynomial")
             if choices and narrow:
                 yield from (replace(style, square_share=share) for share in (0.3, 0.4, 0.5))
 
-    def _squares(self, narrow: bool) -> tuple[str, ...]:
+    def _squares(self, narrow: bool) -> tuple[SquareKind, ...]:
         if self._request.prefer == "solver":
             return ("clamped",)
         return ("sawtooth", "halving") if narrow else ("sawtooth",)
@@ -120,7 +127,7 @@ class _Search:
         if len(planner.operations) > _MANY_OPERATIONS:
             extras = [chain * (levels - 1) for levels in (*_FEW_LEVELS, most)]
         else:
-            extras = list(range(0, chain * (most - 1) + 1, max(1, (chain + 2) // 3)))
+            extras = [*growing(0, chain * (most - 1)), chain * (most - 1)]
         previous = None
         for extra in reversed(extras):
             layers = planner.least_layers + extra

@@ -1,9 +1,10 @@
-"""A function of one variable on an interval, as the constructions sample it. Nothing here proves."""
+"""A function of one variable on an interval, as constructions sample it. Nothing here proves."""
 
 import heapq
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from depthwidth.circuit.circuit import Floats
 from depthwidth.formula.enclosure import Undefined, enclose
 from depthwidth.formula.evaluate import values
 from depthwidth.formula.graph import Call, Formula, Maximum
+from depthwidth.functions import FUNCTIONS
 from depthwidth.rigor import Interval, float_down, float_up, rational
 
 _GRID_POINTS = 2049
@@ -40,6 +42,9 @@ class Curve:
     def _node(self, node: int, points: Floats) -> Floats:
         found = values(self.formula, node, {0: points.ravel()})
         return np.array(np.broadcast_to(found, points.size), dtype=np.float64).reshape(points.shape)
+
+    def _gap(self, node: Maximum, points: Floats) -> Floats:
+        return self._node(node.left, points) - self._node(node.right, points)
 
     def between(self, lo: float, hi: float) -> "Curve":
         return Curve(self.formula, Interval(rational(max(lo, self.lo)), rational(min(hi, self.hi))))
@@ -74,16 +79,10 @@ class Curve:
     def kinks(self) -> Floats:
         found = [np.empty(0)]
         for node in self.formula.nodes:
-            match node:
-                case Call("abs" | "relu", operand):
-                    found.append(zeros(lambda t, at=operand: self._node(at, t), self.probes))
-                case Maximum(left, right):
-                    found.append(
-                        zeros(
-                            lambda t, a=left, b=right: self._node(a, t) - self._node(b, t),
-                            self.probes,
-                        )
-                    )
+            if isinstance(node, Call) and FUNCTIONS[node.function].kinks:
+                found.append(zeros(partial(self._node, node.argument), self.probes))
+            elif isinstance(node, Maximum):
+                found.append(zeros(partial(self._gap, node), self.probes))
         kinks = np.unique(np.concatenate(found))
         apart = np.diff(kinks, prepend=self.lo) > 2.0**-40 * (self.hi - self.lo)
         kinks = kinks[apart & (self.hi - kinks > 2.0**-40 * (self.hi - self.lo))]
@@ -110,7 +109,7 @@ class Curve:
                 heapq.heappush(cells, (-unseen, lo, hi))
 
         edges = np.linspace(self.lo, self.hi, _SPIKE_CELLS + 1).tolist()
-        for lo, hi in zip(edges, edges[1:], strict=False):
+        for lo, hi in pairwise(edges):
             visit(lo, hi)
         for _ in range(_SPIKE_SPLITS):
             if cells:
@@ -134,4 +133,5 @@ def zeros(function: Callable[[Floats], Floats], points: Floats) -> Floats:
             np.where(before | (found == 0), middle, lo),
             np.where(before & (found != 0), hi, middle),
         )
-    return lo / 2 + hi / 2
+    roots: Floats = lo / 2 + hi / 2
+    return roots

@@ -10,6 +10,7 @@ from depthwidth.circuit.circuit import Circuit
 Block = dict[str, Any]
 """The hints that let the checker verify a part of the circuit."""
 Emit = Callable[[Circuit, Sequence[Form]], tuple[Form, Block]]
+SquareKind = Literal["sawtooth", "halving", "clamped", "bits"]
 
 MAX_BANK = 100_000
 
@@ -20,7 +21,7 @@ class Style:
 
     levels: int
     """At most this many layers: for the whole operation, or for each square of a polynomial."""
-    squares: Literal["sawtooth", "halving", "clamped", "bits"] = "sawtooth"
+    squares: SquareKind = "sawtooth"
     curves: Literal["spline", "polynomial"] = "spline"
     fold: bool = False
     square_share: float = 0.0
@@ -54,7 +55,7 @@ class Construction(Protocol):
 
 
 def least(good_enough: Callable[[int], bool], first: int, last: int) -> int:
-    """The least size that is good enough, or `last`. Small sizes are tried first: they are cheap."""
+    """The least size that is good enough, or `last`. Small sizes are cheap, and go first."""
     low, high, step = first - 1, first, 1
     while high < last and not good_enough(high):
         low, high, step = high, min(high + step, last), 2 * step

@@ -86,7 +86,8 @@ class Fold:
 
     def _split(self, depth: int) -> tuple[list[_Level], float]:
         """Each level turns at every few mirrors. Also returns how steep their lines are."""
-        edges, kept, levels = self._whole.edges, self._whole.kept, []
+        edges, kept = self._whole.edges, self._whole.kept
+        levels: list[_Level] = []
         for left in range(depth, 1, -1):
             stride = round((len(edges) - 1) ** (1 - 1 / left))
             start = min(kept, len(edges) - 2 - stride)

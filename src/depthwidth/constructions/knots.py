@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from depthwidth.circuit.circuit import Floats
 from depthwidth.constructions.bank import Broken, term_sizes, zigzag
@@ -115,9 +116,9 @@ class Fitter:
         best = fit = self._fit_on(edges, _STATIONS)
         stale = 0
         for _ in range(_MOST_ROUNDS if len(edges) <= _LARGE else _PATIENCE):
-            if fit.error <= max(_EVEN_ENOUGH * float(np.median(fit.errors)), self._curve.noise):
-                if fit.error <= max(1.01 * float(fit.errors.mean()), self._curve.noise):
-                    break
+            even = min(_EVEN_ENOUGH * float(np.median(fit.errors)), 1.01 * float(fit.errors.mean()))
+            if fit.error <= max(even, self._curve.noise):
+                break
             moved = self._respread(fit, len(edges) - 1)
             # Half steps settle what whole steps keep overshooting, such as an inflection.
             fit = self._fit_on((moved + fit.edges) / 2 if stale else moved, _STATIONS)
@@ -133,7 +134,7 @@ class Fitter:
         """Edges that share out the error evenly. Kinks are edges, if there are enough pieces."""
         need = fit.errors ** (1 / (self._degree + 1))
         total = np.concatenate([[0], np.cumsum(need + 1e-3 * need.mean() + 1e-100)])
-        kinks = self._curve.kinks if len(self._curve.kinks) < pieces else []
+        kinks = self._curve.kinks if len(self._curve.kinks) < pieces else np.empty(0)
         fixed = np.concatenate([[self._curve.lo], kinks, [self._curve.hi]])
         marks = np.interp(fixed, fit.edges, total)
         counts = _apportion(np.diff(marks), pieces)
@@ -184,11 +185,13 @@ def _between(left: Floats, right: Floats) -> Floats:
     return shifts
 
 
-def _apportion(needs: Floats, pieces: int) -> Floats:
+def _apportion(needs: Floats, pieces: int) -> NDArray[np.int_]:
     """At least one piece for each stretch, so that the largest need for a piece is least."""
     if len(needs) == 1:
         return np.array([pieces])
-    counts = np.maximum(1, np.ceil(needs / needs.sum() * (pieces - len(needs)))).astype(int)
+    counts: NDArray[np.int_] = np.maximum(
+        1, np.ceil(needs / needs.sum() * (pieces - len(needs)))
+    ).astype(int)
     for _ in range(pieces - counts.sum()):
         counts[(needs / counts).argmax()] += 1
     return counts

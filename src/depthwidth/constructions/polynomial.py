@@ -50,7 +50,7 @@ class _Series:
     weights: Floats
     """Of 1, T₁, S₂, S₃, …"""
     gains: dict[int, float]
-    """For each square that is needed, in an order that can be computed: how much its error counts."""
+    """For each square that is needed, in order: how much its error counts."""
     steepness: float
 
 

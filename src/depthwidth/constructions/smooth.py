@@ -17,7 +17,7 @@ class Smooth:
     @cached_property
     def _folded(self) -> tuple[Fold, "Smooth"] | None:
         fold = None if self._polynomial.is_quadratic else find_fold(self._curve)
-        return fold and (fold, Smooth(fold.reduced))
+        return (fold, Smooth(fold.reduced)) if fold else None
 
     @property
     def can_fold(self) -> bool:

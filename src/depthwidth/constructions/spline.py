@@ -72,7 +72,7 @@ class Spline:
         errors_of = _square_errors(kind, levels)
         most = min(hinges - 2, 2 * (len(errors_of) - 1))
         totals = np.arange(min(most, int(share * hinges)), most + 1)
-        figures = self._quadratic.estimates(hinges - totals + 0.0)
+        figures = self._quadratic.estimates((hinges - totals).astype(np.float64))
         halves = totals[:, None] // 2 + np.arange(-4, 5)
         convex = np.hstack([halves, (totals[:, None] * np.linspace(0, 1, 9)).astype(int)])
         convex = np.clip(convex, 0, totals[:, None])

@@ -87,6 +87,17 @@ def _highest_price(kind: str, levels: int, hinges: int) -> float:
     return _worth(hinges, kind, levels) / square_shape(hinges, kind, levels).error
 
 
+def _pair(kind: str, levels: int, hinges: int) -> tuple[SquareShape, SquareShape]:
+    half = hinges // 2
+    return square_shape(hinges - half, kind, levels), square_shape(half, kind, levels)
+
+
+@cache
+def _highest_pair_price(kind: str, levels: int, hinges: int) -> float:
+    error = sum(shape.error for shape in _pair(kind, levels, hinges))
+    return 2 * _worth(hinges / 2, kind, levels) / error
+
+
 def choose_square(price: float, style: Style) -> SquareShape:
     """For a range of width 1."""
     kind, levels = style.squares, style.levels
@@ -128,28 +139,16 @@ class Multiplication:
                 emit or self._emit_linear,
             )
         kind, levels = style.squares, style.levels
-
-        def pair(hinges: int) -> tuple[SquareShape, SquareShape]:
-            return square_shape(hinges - hinges // 2, kind, levels), square_shape(
-                hinges // 2, kind, levels
-            )
-
-        def error_of(hinges: int) -> float:
-            return 4 * self._area * sum(shape.error for shape in pair(hinges))
-
-        hinges = least(
-            lambda n: price * error_of(n) <= 2 * _worth(n / 2, kind, levels),
-            0,
-            2 * most_square_hinges(kind, levels),
-        )
-        shapes = pair(hinges)
+        sizes = range(2 * most_square_hinges(kind, levels))
+        highest = partial(_highest_pair_price, kind, levels)
+        shapes = _pair(kind, levels, bisect_left(sizes, 4 * self._area * price, key=highest))
         return Design(
             key=shapes,
-            hinges=sum(shape.hinges for shape in shapes),
+            hinges=shapes[0].hinges + shapes[1].hinges,
             levels=shapes[0].levels,
-            error=error_of(hinges),
+            error=4 * self._area * (shapes[0].error + shapes[1].error),
             gains=self._gains,
-            rounding=4 * self._area * sum(shape.rounding for shape in shapes) + 4 * size,
+            rounding=4 * self._area * (shapes[0].rounding + shapes[1].rounding) + 4 * size,
             emit=lambda circuit, operands: self._emit_squares(circuit, operands, shapes),
         )
 

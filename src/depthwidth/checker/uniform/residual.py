@@ -1,4 +1,4 @@
-"""A proven bound on how far a curve is from its stand-in, by Taylor's theorem on shrinking cells."""
+"""A proven bound on how far a curve is from its stand-in, by Taylor's theorem on cells."""
 
 import heapq
 from collections.abc import Sequence

@@ -81,5 +81,5 @@ def command(
     smallest, largest = figures["weight_range"]
     print(shape_text(network))
     print(f"Nonzero weights range from {smallest:.3g} to {largest:.3g} in size.")
-    print(f"Proven bound {figures['bound']:.6g}. {figures['statement']}")
+    print(figures["statement"])
     print(f"Wrote {output}." if output else "Nothing was written: name a file with -o.")
