@@ -21,10 +21,12 @@ KINDS = {
     "spline": ("x*y + sin(x)", {}),
     "shallow": ("x*y + sin(x)", {"max_depth": 2}),
     "fold": ("cos(6*x) + max(x, y)", {}),
+    "norm": ("sqrt(2*x^2 + y^2 + 0.1)", {}),
     "bits": ("x*y + exp(x)", {"method": "bits"}),
     "solver": ("x*y + sin(x)", {"prefer": "solver", "dtype": "float32"}),
 }
 TRUTHS = {
+    "sqrt(2*x^2 + y^2 + 0.1)": lambda x, y: np.sqrt(2 * x**2 + y**2 + 0.1),
     "x*y + sin(x)": lambda x, y: x * y + np.sin(x),
     "cos(6*x) + max(x, y)": lambda x, y: np.cos(6 * x) + np.maximum(x, y),
     "x*y + exp(x)": lambda x, y: x * y + np.exp(x),

@@ -14,6 +14,7 @@ from depthwidth.target import make_target
 SIDES = {
     "x^2": {"x": "0:1"},
     "x*y": {"x": "-1:1", "y": "-1:1"},
+    "hypot(x, y)": {"x": "-1:1", "y": "-1:1"},
     "exp(x)": {"x": "0:1"},
     "sin(x)": {"x": "0:pi"},
     "log(x)": {"x": "1:10"},
@@ -96,6 +97,7 @@ def test_at_a_fixed_depth_size_is_a_power_of_the_error(text, depth, rate):
     [
         ("x^2", "auto", [8, 10, 12], 1),
         ("x*y", "auto", [8, 10, 12], 1),
+        ("hypot(x, y)", "auto", [8, 10, 12], 1),
         ("x*y", "bits", [4, 7, 10], 1),
         ("exp(x)", "auto", [10, 11, 12], 2),
         ("exp(x)", "bits", [4, 6, 8], 2),

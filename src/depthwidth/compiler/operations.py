@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from itertools import product
+from typing import Any, get_args
 
 from depthwidth.affine import Form, combine
 from depthwidth.circuit.circuit import Circuit
@@ -11,11 +12,13 @@ from depthwidth.compiler.variables import Merging, Variables
 from depthwidth.constructions.curve import Curve
 from depthwidth.constructions.design import Block, Construction, Design, Style
 from depthwidth.constructions.kinks import ExactLine, Larger
+from depthwidth.constructions.rotations import EuclideanNorm
 from depthwidth.constructions.smooth import Smooth
 from depthwidth.constructions.squares import Multiplication, Span
 from depthwidth.errors import InputError
 from depthwidth.formula.graph import Formula, Input, Linear, Maximum, Product
 from depthwidth.formula.ranges import Ranges
+from depthwidth.formula.roots import euclidean_terms
 from depthwidth.formula.univariate import Terms, piecewise_linear, restrict, terms_of
 from depthwidth.rigor import Interval, Rational, float_down, float_up, rational
 
@@ -33,6 +36,10 @@ class Operation:
     step: dict[str, Any]
     """What the checker is told about it."""
     approximate: bool = False
+
+
+_Groups = dict[tuple[tuple[int, Fraction], ...], tuple[Operation, Fraction]]
+"""Parts of sums that are built as one curve, keyed up to a factor, with their first weight."""
 
 
 class _Sum:
@@ -59,20 +66,21 @@ class Cutter:
     def cuts(self) -> Iterator[list[Operation]]:
         """Each different way to cut the formula, with operands before their users."""
         seen: list[list[dict[str, Any]]] = []
-        for merging in ("whole", "chains", "none"):
+        nodes = range(len(self._formula.nodes))
+        norms = {position for position in nodes if euclidean_terms(self._formula, position)}
+        for rotated, merging in product([norms, set()] if norms else [norms], get_args(Merging)):
             try:
-                operations = self._cut(merging)
+                operations = self._cut(Variables(self._formula, merging, rotated))
             except InputError:
                 if not seen:
                     raise
-                return
+                continue
             if (steps := [operation.step for operation in operations]) not in seen:
                 seen.append(steps)
                 yield operations
 
-    def _cut(self, merging: Merging) -> list[Operation]:
-        variables = Variables(self._formula, merging)
-        groups: dict[tuple[tuple[int, Fraction], ...], tuple[Operation, Fraction]] = {}
+    def _cut(self, variables: Variables) -> list[Operation]:
+        groups: _Groups = {}
         needed = set(self._formula.outputs)
         found: dict[int, Operation] = {}
         for position in reversed(range(len(self._formula.nodes))):
@@ -99,7 +107,7 @@ class Cutter:
         self,
         position: int,
         variables: Variables,
-        groups: dict[tuple[tuple[int, Fraction], ...], tuple[Operation, Fraction]],
+        groups: _Groups,
     ) -> Iterator[Operation]:
         node, step = self._formula.nodes[position], {"node": position}
         interval = self._ranges[position]
@@ -125,15 +133,20 @@ class Cutter:
             yield Operation(position, (*terms,), total, {"rule": "sum", **step, "groups": parts})
         elif position in variables.argument:
             yield self._curve(position, {position: Fraction(1)}, variables.argument[position], step)
+        elif squares := euclidean_terms(self._formula, position):
+            bases = {base: float(weight) for weight, base in squares if base is not None}
+            offset = sum(float(weight) for weight, base in squares if base is None)
+            norm = EuclideanNorm([*bases.values()], [*map(self._span, bases)], offset)
+            yield Operation(position, (*bases,), norm, {"rule": "norm", **step}, True)
         else:
             assert isinstance(node, Product | Maximum)
             pair, spans = (node.left, node.right), (self._span(node.left), self._span(node.right))
             if isinstance(node, Maximum):
                 yield Operation(position, pair, Larger(*spans), {"rule": "maximum", **step})
             else:
-                product = self._products.setdefault(spans, Multiplication(*spans))
+                times = self._products.setdefault(spans, Multiplication(*spans))
                 yield Operation(
-                    position, pair, product, {"rule": "product", **step}, not product.is_scaling
+                    position, pair, times, {"rule": "product", **step}, not times.is_scaling
                 )
 
     def _span(self, node: int) -> Span:

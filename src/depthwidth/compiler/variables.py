@@ -1,6 +1,7 @@
 """Finds, for each node, the one variable that it is a function of, if there is one."""
 
 from collections import defaultdict
+from collections.abc import Container
 from fractions import Fraction
 from typing import Literal
 
@@ -16,8 +17,9 @@ class Variables:
     """A variable is an input, or a node where several meet. Sums that differ by a factor and a
     constant are the same variable."""
 
-    def __init__(self, formula: Formula, merging: Merging) -> None:
-        self._formula, self._merging = formula, merging
+    def __init__(self, formula: Formula, merging: Merging, norms: Container[int]) -> None:
+        """`norms` are nodes that have a construction of their own."""
+        self._formula, self._merging, self._norms = formula, merging, norms
         self.constant: set[int] = set()
         self.argument: dict[int, int] = {}
         """For a node that can be built as one curve: the variable that it is a function of."""
@@ -45,7 +47,7 @@ class Variables:
                     self.affine.add(position)
             else:
                 self._start(position, self._direction(position, terms_of(node)))
-        elif len(variables) != 1:
+        elif len(variables) != 1 or position in self._norms:
             self._start(position, position)
         elif isinstance(node, Product) and len(varying) == 1:
             self.seen_as[position] = variables.pop()

@@ -9,15 +9,17 @@ from typing import Any
 from depthwidth.affine import Form
 from depthwidth.checker.uniform.blocks import Blocks
 from depthwidth.checker.uniform.hints import Hint, malformed
+from depthwidth.checker.uniform.rotations import euclidean_norm
 from depthwidth.checker.uniform.rounding import Floats
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
 from depthwidth.errors import CheckFailed
 from depthwidth.formula.graph import Formula, Linear, Maximum, Product
 from depthwidth.formula.ranges import Ranges
+from depthwidth.formula.roots import euclidean_terms
 from depthwidth.formula.univariate import NotUnivariate, Terms, restrict, split_off, terms_of
 from depthwidth.network import Network
-from depthwidth.rigor import float_up, rational, working_precision
+from depthwidth.rigor import Interval, Rational, float_up, rational, working_precision
 from depthwidth.target import Target
 
 
@@ -87,6 +89,12 @@ class _Deriver:
             )
         return self._known[node]
 
+    def _factor(self, node: int | None) -> tuple[Signal, Interval]:
+        """None is the constant 1."""
+        if node is None:
+            return Signal(Form({}, Rational(1))), Interval.point(Rational(1))
+        return self._signal(node), self._ranges[node]
+
     def _follow(self, number: int, step: Hint) -> None:
         nodes = self._formula.nodes
         if type(step["node"].value) is int and step["node"].value >= len(nodes):
@@ -98,7 +106,10 @@ class _Deriver:
         label = self._label(position)
         expected = float_up(abs(step["error"].number())) if step.has("error") else 0.0
         blocks = Blocks(self._wiring, label, expected)
-        match step["rule"].word("constant", "sum", "maximum", "product", "curve"), nodes[position]:
+        match (
+            step["rule"].word("constant", "sum", "maximum", "product", "curve", "norm"),
+            nodes[position],
+        ):
             case "constant", _:
                 interval = self._ranges[position]
                 signal = Signal(Form({}, interval.middle), Error.both(interval.radius))
@@ -108,11 +119,10 @@ class _Deriver:
                 gap = self._ranges[right] - self._ranges[left]
                 signal = blocks.maximum(step["block"], self._signal(left), self._signal(right), gap)
             case "product", Product(left, right):
-                signal = blocks.product(
-                    step["block"],
-                    *(self._signal(left), self._ranges[left]),
-                    *(self._signal(right), self._ranges[right]),
-                )
+                signal = blocks.product(step["block"], *self._factor(left), *self._factor(right))
+            case "norm", _ if squares := euclidean_terms(self._formula, position):
+                factors = [(rational(weight), *self._factor(base)) for weight, base in squares]
+                signal = euclidean_norm(self._wiring, step["block"], factors, label)
             case "curve", Linear() as node if step.has("terms"):
                 weights = terms_of(node)
                 chosen = [entry.index(len(nodes)) for entry in step["terms"].entries()]
