@@ -66,6 +66,12 @@ def test_an_unreliable_shape_is_not_offered_as_the_smallest():
     assert answer(shapes).smallest.hidden == (8,)
 
 
+def test_erratic_seeds_do_not_let_a_poor_shape_pass_for_the_best():
+    erratic, best = made_shape((4,), [0.15, 0.3, 0.6]), made_shape((8,), [0.10, 0.11, 0.09])
+    assert compare(erratic, best, "val").low < 1
+    assert answer([erratic, best]).smallest is best
+
+
 def test_a_sweep_in_which_everything_diverged_still_reports():
     result = made_result(made_shape((4,), [None, None]))
     assert result.summary()["best"] is None

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from depthwidth.training import engine
 from depthwidth.training.dataset import Dataset, Scaling
 from depthwidth.training.engine import Rows
 from depthwidth.training.loop import advance
@@ -88,7 +89,7 @@ def test_pausing_at_every_chance_changes_no_bit(rows):
         state = State.from_bytes(advance(rows, recipe, trial, state, 0).to_bytes())
         pauses += 1
     whole = finished(rows, recipe, trial)
-    assert pauses > 30
+    assert pauses == len(whole.curve_steps) > 10
     assert (state.curve_val, state.rmse) == (whole.curve_val, whole.rmse)
     assert all(map(np.array_equal, state.kept, whole.kept))
 
@@ -121,6 +122,11 @@ def test_each_pass_visits_every_row_once_wherever_it_is_cut(count):
 @pytest.mark.parametrize(("init", "variance"), [("he", 2 / 100), ("glorot", 2 / 900)])
 def test_initial_weights_have_their_published_variance(init, variance):
     assert initial_parameters((100, 800, 1), 0, init)[0].var() == pytest.approx(variance, rel=0.02)
+
+
+def test_a_compiler_option_that_xla_does_not_know_is_left_out(monkeypatch):
+    monkeypatch.setattr(engine, "_WITHOUT_YNNPACK", {"xla_cpu_no_such_option": ""})
+    assert engine._small_batch_options.__wrapped__() is None
 
 
 def test_the_cosine_schedule_warms_up_then_falls_to_nothing():

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Literal
 
+from depthwidth.files import make_folder
+from depthwidth.network import Network
 from depthwidth.report.page import Part, Picture, Table, Verdict
 
 if TYPE_CHECKING:
@@ -23,6 +25,16 @@ _TONES: dict[Outcome, Literal["good", "mixed", "bad", "plain"]] = {
     NOT_REPRODUCED: "bad",
     ASYMPTOTIC: "plain",
 }
+
+Row = Mapping[str, Any]
+"""The figures of one case, as they go into the JSON."""
+
+
+def once_corrected(printed_fails: bool, corrected_holds: bool) -> Outcome:
+    """The verdict of a run that tries both a counterexample and our version of the claim."""
+    if not corrected_holds:
+        return NOT_REPRODUCED
+    return CORRECTED if printed_fails else HOLDS
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,12 @@ class Settings:
             progress=self.progress,
             **keywords,
         )
+
+    def keep(self, network: Network, name: str) -> Row:
+        """Save a network under the output folder, and describe it."""
+        make_folder((self.output / name).parent)
+        network.save(self.output / name)
+        return {"hidden": list(network.hidden), "bound": network.bound, "network": name}
 
 
 @dataclass(frozen=True)

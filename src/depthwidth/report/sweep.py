@@ -21,6 +21,7 @@ from depthwidth.report.page import (
     render_fragment,
     render_page,
 )
+from depthwidth.sweeps.analysis import readable
 from depthwidth.sweeps.results import SweepResult
 from depthwidth.sweeps.runs import TINY, Shape
 
@@ -107,7 +108,7 @@ def plot_heat_map(result: SweepResult, ax: Axes | None = None) -> Axes:
             ax.text(
                 column,
                 row,
-                "failed" if failed else f"{value:.3g}",
+                "failed" if failed else readable(value, 3),
                 color="black" if failed or shade(value) < 0.5 else "white",
                 fontsize=10 if len(widths) <= 6 else 7,
                 ha="center",
@@ -125,7 +126,7 @@ def plot_heat_map(result: SweepResult, ax: Axes | None = None) -> Axes:
 def shape_table(result: SweepResult) -> Table:
     return Table(
         "Estimated RMSE in the target's units: geometric means over the seeds that trained well. "
-        f"A constant has validation RMSE {result.baseline_rmse:.4g}.",
+        f"A constant has validation RMSE {readable(result.baseline_rmse)}.",
         *result.table(),
     )
 

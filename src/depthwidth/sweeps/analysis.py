@@ -26,7 +26,14 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.3g} (95% interval {self.low:.3g} to {self.high:.3g})"
+        value, low, high = (readable(x, 3) for x in (self.value, self.low, self.high))
+        return f"{value} (95% interval {low} to {high})"
+
+
+def readable(value: float, digits: int = 4) -> str:
+    """An estimate to a few digits, with thousands written out."""
+    short = f"{value:.{digits}g}"
+    return f"{float(short):,.0f}" if 1e3 <= float(short) < 1e9 else short
 
 
 @dataclass(frozen=True)
@@ -94,7 +101,7 @@ def answer(shapes: Sequence[Shape]) -> Answer:
     if len(best.good) > 1:
         # A shape whose seeds fail more often can be told from the best by that alone.
         rivals = [shape for shape in trained if len(shape.good) >= len(best.good)]
-        matching = [s for s in rivals if s is best or compare(s, best, "val").low <= 1]
+        matching = [s for s in rivals if s is best or _matches(s, best)]
         smallest = min(matching, key=lambda shape: (shape.parameters, shape.mean("val")))
     return Answer(best, smallest, _depth_effect(trained))
 
@@ -110,6 +117,14 @@ def compare(shape: Shape, other: Shape, rows: str) -> Estimate:
 def error(shape: Shape, rows: str) -> Estimate:
     """The shape's RMSE on the "val" or "test" rows."""
     return _estimate(shape.mean(rows), [np.log(shape.errors(rows)), _block_effects(shape, rows)])
+
+
+def _matches(shape: Shape, best: Shape) -> bool:
+    """Erratic seeds widen an interval, which must not let a poor shape pass for the best."""
+    spread = np.log(best.errors("val"))
+    paired = _block_effects(shape, "val") - _block_effects(best, "val")
+    ratio = compare(shape, best, "val")
+    return max(ratio.low, _estimate(ratio.value, [spread, spread, paired]).low) <= 1
 
 
 def _block_effects(shape: Shape, rows: str) -> NDArray[np.float64]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from depthwidth.errors import InputError
 from depthwidth.network import Network
-from depthwidth.sweeps.analysis import Answer, answer
+from depthwidth.sweeps.analysis import Answer, answer, readable
 from depthwidth.sweeps.runs import Curve, RateTrial, Run, Shape
 from depthwidth.sweeps.shapes import Hidden
 
@@ -158,7 +158,7 @@ class SweepResult:
         title = "".join(c if c.isprintable() else repr(c)[1:-1] for c in self.title)
         lines = [f"Estimated RMSE for {title}", ""]
         lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        lines += [f"A constant has validation RMSE {self.baseline_rmse:.4g}.", ""]
+        lines += [f"A constant has validation RMSE {readable(self.baseline_rmse)}.", ""]
         for heading, text in self.answer.findings():
             lines += [heading, textwrap.indent(textwrap.fill(text, 94), "  ")]
         lines += self.warnings()
@@ -197,5 +197,5 @@ def _seeds(shape: Shape) -> str:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1e4 <= value < 1e9 else f"{value:.4g}"
+        return readable(value)
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,7 +1,8 @@
 """The compiled part of training: a stretch of steps, and a forward pass."""
 
+import platform
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import jax
@@ -29,6 +30,9 @@ _REPEATABLE_ON_GPU: dict[str, Any] = {
     "xla_gpu_deterministic_ops": True,
     "xla_gpu_autotune_level": 0,
 }
+# For small batches on x86, XLA's older matrix kernels are faster than its YNNPACK ones.
+_SMALL_BATCH = 128
+_WITHOUT_YNNPACK: dict[str, Any] = {"xla_cpu_experimental_ynn_fusion_type": ""}
 
 
 class Rows:
@@ -63,7 +67,8 @@ class Engine:
         layout = [np.float32(0)] * (2 * len(sizes) - 2)
         self._moment_tree = jax.tree.structure(jax.eval_shape(self._optimizer.init, layout))
         options = _REPEATABLE_ON_GPU if on_gpu else None
-        self._train = jax.jit(self._steps, compiler_options=options)
+        tuned = _small_batch_options() if recipe.batch <= _SMALL_BATCH else None
+        self._train = jax.jit(self._steps, compiler_options=options or tuned)
         self._predict = jax.jit(self._forward_block, static_argnums=3, compiler_options=options)
 
     def initial_moments(self, parameters: Sequence[Floats32]) -> list[NDArray[Any]]:
@@ -141,6 +146,17 @@ class Engine:
         start = (parameters, jax.tree.unflatten(self._moment_tree, moments))
         parameters, state = jax.lax.fori_loop(0, count, step, start)
         return parameters, jax.tree.leaves(state)
+
+
+@cache
+def _small_batch_options() -> dict[str, Any] | None:
+    if jax.default_backend() != "cpu" or platform.machine().lower() not in ("x86_64", "amd64"):
+        return None
+    try:
+        jax.jit(jnp.negative).lower(0.0).compile(_WITHOUT_YNNPACK)
+    except jax.errors.JaxRuntimeError:  # The option is experimental, and a later XLA may drop it.
+        return None
+    return _WITHOUT_YNNPACK
 
 
 @lru_cache(maxsize=16)

@@ -6,11 +6,11 @@ import typer
 
 from depthwidth.cli.options import JsonFlag, print_json
 from depthwidth.cli.training import FolderFlag, SchedulerFlag, WorkersFlag, watched
-from depthwidth.paper import RECIPES, reproduce
+from depthwidth.paper import NAMES, reproduce
 
 
 def command(
-    name: Annotated[str, typer.Argument(metavar="NAME", help=f"{', '.join(RECIPES)} or all.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help=f"{NAMES}.")],
     output: FolderFlag = None,
     quick: Annotated[bool, typer.Option("--quick", help="Run at reduced size.")] = False,
     steps: Annotated[int | None, typer.Option(help="Batches for every training.")] = None,
