@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from html import escape
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -170,6 +171,17 @@ class Network:
         from depthwidth.formats import to_torch
 
         return to_torch(self)
+
+    def _repr_html_(self) -> str:
+        facts = {**self.summary(), "hidden": ", ".join(map(str, self.hidden)) or "none"}
+        if self.certificate is not None:
+            facts["formula"] = "; ".join(map(str, self.certificate["target"].get("formulas", ())))
+            facts[f"stored bound ({self.certificate['kind']})"] = self.bound
+        rows = "".join(
+            f"<tr><th>{escape(name)}</th><td>{escape(str(value))}</td></tr>"
+            for name, value in facts.items()
+        )
+        return f"<table><caption>Network</caption>{rows}</table>"
 
     def __repr__(self) -> str:
         sizes = ",".join(map(str, (self.inputs, *self.hidden, self.outputs)))

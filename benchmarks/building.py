@@ -1,0 +1,88 @@
+"""Building against training, and how building grows with the number of terms.
+
+Run: python benchmarks/building.py
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from depthwidth.figures import rounded_up
+from depthwidth.target import make_target
+
+TRAINING_SECONDS = 30
+FORMULAS = {"x^2": {"x": "0:1"}, "x*y": {"x": "-1:1", "y": "-1:1"}, "sin(x)": {"x": "0:pi"}}
+
+
+def run(*words: str) -> tuple[dict, float, float]:
+    """The command's JSON, its seconds from start to exit, and its peak memory in MiB."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "depthwidth", *words, "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(words)} failed")
+    mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return json.loads(output), time.perf_counter() - start, mebibytes
+
+
+def build_and_check(formula: str, box: dict[str, str]) -> tuple[dict, float, float, float]:
+    flags = [word for name, ends in box.items() for word in ("--box", f"{name}={ends}")]
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "net.onnx"))
+        built, building, built_memory = run("build", formula, *flags, "--eps", "1e-6", "-o", path)
+        _, checking, checked_memory = run("check", path)
+    return built, building, checking, max(built_memory, checked_memory)
+
+
+def trained(formula: str, box: dict[str, str]) -> tuple[int, float, float]:
+    """Adam on a 64,64 network for about 30 seconds: steps, seconds, and the worst error seen."""
+    from depthwidth import sweep
+
+    def train(steps: int):
+        start = time.perf_counter()
+        options = {"hidden": [[64, 64]], "seeds": 1, "rates": [3e-3], "workers": 1}
+        return sweep(formula, box=box, steps=steps, **options), time.perf_counter() - start
+
+    train(2_000)
+    short, long = train(10_000)[1], train(60_000)[1]
+    steps = 10_000 + round((TRAINING_SECONDS - short) / (long - short) * 50) * 1000
+    result, seconds = train(steps)
+    target = make_target(formula, box)
+    points = target.sample(np.random.default_rng(1), 200_000)
+    return steps, seconds, float(np.abs(result.network(points) - target(points)).max())
+
+
+def main() -> None:
+    # Commands are measured before any training, whose memory a child process would be charged for.
+    built = {formula: build_and_check(formula, box) for formula, box in FORMULAS.items()}
+    print("| Inputs | Neurons | Stored weights | Build, s | Check, s | Peak MiB |")
+    print("|---|---|---|---|---|---|")
+    for inputs in (10, 100):
+        shape, building, checking, memory = build_and_check("sum(sin(x))", {f"x[{inputs}]": "-1:1"})
+        print(
+            f"| {inputs} | {shape['neurons']:,} | {shape['parameters']:,} | {building:.1f} "
+            f"| {checking:.1f} | {memory:.0f} |"
+        )
+    print(
+        "\n| Formula | Neurons | Proven bound | Build and check, s | Adam steps | Training, s ",
+        end="",
+    )
+    print("| Its worst error seen |\n|---|---|---|---|---|---|---|")
+    for formula, (shape, building, checking, _) in built.items():
+        steps, seconds, error = trained(formula, FORMULAS[formula])
+        print(
+            f"| `{formula}` | {shape['neurons']} | {rounded_up(shape['bound'])} "
+            f"| {building + checking:.2f} | {steps:,} | {seconds:.0f} | {error:.1e} |"
+        )
+
+
+if __name__ == "__main__":
+    main()
