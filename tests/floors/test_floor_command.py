@@ -1,5 +1,7 @@
+import json
 import math
 import pickle
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
@@ -7,7 +9,9 @@ import pytest
 
 import depthwidth
 from depthwidth.errors import InputError
+from depthwidth.floors import Floors
 from depthwidth.floors.counting import least_neurons, least_width, most_pieces
+from depthwidth.target import make_target
 
 SQUARE = ("x^2", "--box", "x=0:1")
 
@@ -38,6 +42,40 @@ def test_the_text_rounds_down_and_says_what_is_proven(cli):
     assert "(2m)^l = 900" in text
     assert "λ ≥ 2 " in text
     assert "at least 9 at any depth" in cli("floor", *SQUARE, "--eps", "1e-6").out
+
+
+def test_the_text_does_not_round_the_goal_up(cli):
+    # A line errs by exactly 0.125, so "width at least 1 for 0.125" would be false.
+    text = cli("floor", *SQUARE, "--eps", "0.12499999", "--depth", "2").out
+    assert "width at least 1 at depth 2, for a largest error of 0.12499999" in text
+
+
+def test_the_text_tells_the_ends_of_a_far_box_apart(cli):
+    text = cli("floor", "x^2", "--box", "x=1e12:1e12+1", "--hidden", "3").out
+    assert "from 1000000000000 to 1000000000001" in text
+
+
+@pytest.mark.parametrize("pieces", [13, 15, 26, 30])
+def test_json_digits_are_a_floor_when_read_exactly(cli, pieces):
+    text = cli("floor", *SQUARE, "--hidden", pieces - 1, "--json").out
+    assert json.loads(text, parse_float=Fraction)["floor"] <= Fraction(1, 8 * pieces**2)
+
+
+def test_a_goal_that_no_float_holds_is_not_rounded_down(cli):
+    """Three pieces attain 1/72, whose float is a little less."""
+    words = "--eps", "0.01388888888888888889", "--depth", "2", "--json"
+    assert cli("floor", *SQUARE, *words).json["min_width"] == 2
+    floors = Floors(make_target("x^2", {"x": "0:1"}))
+    assert [floors.least_pieces(Fraction(1, 8 * n * n)) for n in range(1, 30)] == [*range(1, 30)]
+
+
+def test_bad_numbers_from_python_get_a_cure():
+    floors = Floors(make_target("x^2", {"x": "0:1"}))
+    for pieces in (0, 1e9, "3", True):
+        with pytest.raises(InputError, match="positive integer"):
+            floors.at(pieces)
+    with pytest.raises(InputError, match="positive number"):
+        floors.least_pieces(10**400)
 
 
 def test_extreme_requests_are_answered(cli):

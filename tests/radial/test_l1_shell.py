@@ -48,6 +48,10 @@ def test_delta_encloses_the_integral(text, function):
         assert truth * (1 - 1e-8) < result.delta < truth <= result.delta_upper
 
 
+def test_the_stated_limits_on_the_radius_are_accepted():
+    assert all(shell_of("z^2", radius, 0.1, inputs="z").delta > 0 for radius in ("1e-30", "1e30"))
+
+
 def test_the_rate_is_only_asymptotic():
     result = shell_of("relu(norm1(x) - 1)", 0.95, 0.1)
     assert result.summary()["width_rate_label"] == "asymptotic"

@@ -98,7 +98,15 @@ def test_the_least_width_is_where_the_floor_crosses_the_goal():
     assert result.floor > 5e-3
     assert result.summary()["min_width"] == result.width + 1 > 100
     assert floor_of("norm2(x) <= 1", 10, hidden=(result.min_width * 11 // 10,)).floor < 5e-3
-    assert floor_of("norm2(x) <= 1", 10, eps=0.3).min_width == 1
+
+
+def test_no_neuron_is_demanded_where_a_constant_will_do():
+    # The constant 1/2 has an MSE of 1/4.
+    assert floor_of("norm2(x) <= 1", 10, eps=0.25).min_width == 0
+    assert floor_of("norm2(x) <= 1", 10, "radial(min=0.5, max=2)", eps=0.25).min_width == 0
+    # The variance of the squared norm is 40, and one ridge function leaves 38.
+    widths = [floor_of("norm2(x)^2", 20, "normal()", eps=eps).min_width for eps in (40, 38)]
+    assert widths == [0, 1]
 
 
 def test_the_hard_distribution_has_a_floor():

@@ -3,17 +3,24 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
 from depthwidth.errors import InputError
 from depthwidth.floors import counting
-from depthwidth.floors.request import MAX_INPUTS, check_depth, check_eps, check_hidden, check_norm
+from depthwidth.floors.decimals import figure_down, most_meant_by
+from depthwidth.floors.request import (
+    MAX_INPUTS,
+    check_depth,
+    check_eps,
+    check_hidden,
+    check_norm,
+    check_pieces,
+)
 from depthwidth.floors.sources import Source, mse_sources, sup_sources
 from depthwidth.floors.witness import Bound, Witness, corners, displacement, unit_vector
 from depthwidth.formula.ranges import Ranges
-from depthwidth.rigor import Interval, Rational, float_down, rational, working_precision
+from depthwidth.rigor import Interval, Rational, rational, working_precision
 from depthwidth.target import Target
 
 _ZERO = Rational(0)
@@ -74,8 +81,9 @@ class Floors:
 
     def at(self, pieces: int) -> float:
         """No function with so few pieces has a smaller error."""
+        pieces = check_pieces(pieces)
         with _proving():
-            return float_down(self._for_pieces(pieces).at(pieces))
+            return figure_down(self._for_pieces(pieces).at(pieces))
 
     def for_hidden(self, hidden: Sequence[int]) -> float:
         return self.at(counting.most_pieces(check_hidden(hidden)))
@@ -94,6 +102,7 @@ class Floors:
         return counting.least_neurons(self.least_pieces(eps), depth)
 
     def witness_at(self, pieces: int) -> Witness | None:
+        pieces = check_pieces(pieces)
         with _proving():
             return self._witness(self._for_pieces(pieces), pieces)
 
@@ -118,8 +127,6 @@ class Floors:
         return best * self._share
 
     def _for_pieces(self, pieces: int) -> Proof:
-        if pieces < 1:
-            raise InputError(f"A function cannot have {pieces} pieces. Ask for 1 or more.")
         if pieces not in self._by_pieces:
             groups = [
                 [(source, bound) for source in group for bound in source.for_pieces(pieces)]
@@ -132,8 +139,7 @@ class Floors:
         eps = check_eps(eps)
         if eps not in self._by_eps:
             with _proving():
-                # The answer must hold for the decimal that was typed as well as for its float.
-                self._by_eps[eps] = self._search(rational(max(Fraction(eps), Fraction(repr(eps)))))
+                self._by_eps[eps] = self._search(most_meant_by(eps))
         return self._by_eps[eps]
 
     def _search(self, eps: Rational) -> tuple[int, Proof]:
@@ -177,8 +183,8 @@ class Floors:
             method=bound.method,
             direction=unit_vector(vector),
             region=corners(part, cell.sides) if cell else None,
-            curvature=float_down(abs(cell.bend) / stretch) if cell else 0.0,
-            measure=float_down(cell.volume) if cell else 0.0,
+            curvature=figure_down(abs(cell.bend) / stretch) if cell else 0.0,
+            measure=figure_down(cell.volume) if cell else 0.0,
             segment=corners(part, whole) if part.dimension == 1 else None,
             details=details,
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from depthwidth.floors.decimals import figure_down
 from depthwidth.floors.restriction import Restriction
 from depthwidth.floors.witness import corners, displacement
 from depthwidth.formula.series import taylor
@@ -14,7 +15,6 @@ from depthwidth.rigor import (
     Interval,
     Polynomial,
     Rational,
-    float_down,
     lower,
     rational,
     upper,
@@ -108,8 +108,8 @@ def describe(part: Restriction, cells: Sequence[Cell]) -> list[dict[str, Any]]:
     return [
         {
             "region": [list(corner) for corner in corners(part, cell.sides)],
-            "curvature": float_down(abs(cell.bend) / stretch),
-            "measure": float_down(cell.volume),
+            "curvature": figure_down(abs(cell.bend) / stretch),
+            "measure": figure_down(cell.volume),
         }
         for cell in cells
     ]

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from depthwidth.floors.cells import second_derivative
+from depthwidth.floors.decimals import figure_down, figure_up
 from depthwidth.floors.profile import Profile, weights
 from depthwidth.formula.enclosure import Undefined, enclose
 from depthwidth.formula.slopes import gradient
-from depthwidth.rigor import Ball, Interval, Rational, float_down, lower, rational, upper
+from depthwidth.rigor import Ball, Interval, Rational, lower, rational, upper
 
 _CELLS_PER_PIECE = 128
 _FEWEST_CELLS, _USUAL_CELLS, _MOST_CELLS = 768, 8192, 24_576
@@ -49,9 +50,9 @@ class FitBound:
     def details(self) -> dict[str, Any]:
         return {
             "grid_cells": self._cells,
-            "price": float_down(self._price),
-            "total": float_down(self._total),
-            "distance": -float_down(-self._distance),
+            "price": figure_up(self._price),
+            "total": figure_down(self._total),
+            "distance": figure_up(self._distance),
         }
 
 

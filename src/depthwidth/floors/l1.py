@@ -8,6 +8,7 @@ from typing import Any
 from depthwidth.distributions.norms import AffineNorm
 from depthwidth.errors import InputError
 from depthwidth.figures import rounded_down, rounded_up
+from depthwidth.floors.decimals import figure_down, figure_up
 from depthwidth.floors.radial_pieces import Piece, fit_pieces, squared_gap
 from depthwidth.formula.graph import Formula
 from depthwidth.formula.radial import radial_form
@@ -16,8 +17,6 @@ from depthwidth.rigor import (
     Interval,
     Polynomial,
     Rational,
-    float_down,
-    float_up,
     lower,
     rational,
     upper,
@@ -30,6 +29,7 @@ RATE = "Ω̃(min{1/ε, exp(Ω(d))})"
 _MAX_PIECES = 2000
 _LARGEST = 10**30
 _MAX_NUMBER_TEXT = 100
+_STRICTLY_BELOW = 1 - Rational(1, 2**100)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class ShellFloor:
     @property
     def mse(self) -> float:
         """The error that the theorem's width rate is about."""
-        return float_down(rational(self.delta) / 2)
+        return figure_down(rational(self.delta) / 2)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -98,10 +98,8 @@ def l1_shell_floor(target: Target, *, radius: object, shell: object) -> ShellFlo
     distance = Ball(_distance_from_lines(pieces, span)).sqrt()
     gap = Ball(squared_gap(pieces, mass)).sqrt()
     least = max(lower(distance - gap), Rational(0)) ** 2
-    delta = float_down(least)
-    if rational(delta) == least:
-        delta = math.nextafter(delta, 0)
-    greatest = float_up(upper(distance + gap) ** 2)
+    delta = figure_down(least * _STRICTLY_BELOW)
+    greatest = figure_up(upper(distance + gap) ** 2)
     if math.isinf(greatest):
         raise InputError("δ is past the range of float64. Scale the formula down.")
     return ShellFloor(float(start), float(thickness), delta, greatest)
@@ -143,7 +141,7 @@ def _positive(flag: str, given: object) -> Fraction:
     try:
         # The float comes first: it is cheap for any exponent, where the fraction is not.
         numerator = float(text.partition("/")[0])
-        if len(text) <= _MAX_NUMBER_TEXT and 1 / _LARGEST <= numerator <= _LARGEST:
+        if len(text) <= _MAX_NUMBER_TEXT and 1 / _LARGEST <= numerator <= float(_LARGEST):
             value = Fraction(text)
             if value >= Fraction(1, _LARGEST):
                 return value

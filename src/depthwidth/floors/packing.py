@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from depthwidth.floors.cells import Cell, describe
+from depthwidth.floors.decimals import figure_down
 from depthwidth.floors.restriction import Restriction
-from depthwidth.rigor import Ball, Rational, float_down, lower, upper
+from depthwidth.rigor import Ball, Rational, lower, upper
 
 _PASSES = 6
 
@@ -46,7 +47,7 @@ class Packing:
         return {
             "cells": describe(self._line, self._cells),
             "intervals": self.count,
-            "error": float_down(self._error),
+            "error": figure_down(self._error),
         }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from depthwidth.distributions.radial_laws import LevelLaw, level_law
 from depthwidth.errors import InputError
 from depthwidth.figures import rounded_down
+from depthwidth.floors.decimals import figure_down, most_meant_by
 from depthwidth.floors.radial_bound import Expansion, expand_profile
 from depthwidth.floors.radial_search import choose_weight
 from depthwidth.formula.evaluate import evaluate
@@ -39,15 +40,12 @@ class RadialFloor:
     dimension: int
     distribution: str
     eps: float | None = None
-    """The MSE that was asked for, if any. `floor` exceeds it, unless `width` is 0."""
+    """The MSE that was asked for, if any."""
+    min_width: int | None = None
+    """No narrower network reaches `eps`. Zero means that nothing rules out an affine map."""
     proof: dict[str, float] | None = None
     """The weight that the proof used, rounded."""
     note: str | None = None
-
-    @property
-    def min_width(self) -> int | None:
-        """No narrower depth-2 network reaches `eps`."""
-        return None if self.eps is None else self.width + 1
 
     def summary(self) -> dict[str, Any]:
         asked = {"hidden": [self.width]}
@@ -67,7 +65,7 @@ class RadialFloor:
 
     def __str__(self) -> str:
         setting = f"under {self.distribution} in {self.dimension} dimensions"
-        if self.eps is None:
+        if self.min_width is None:
             claim = (
                 f"Proven: every depth-2 network of width {width_text(self.width)} has MSE at "
                 f"least {rounded_down(self.floor)} (RMSE at least {rounded_down(self.rmse_floor)})"
@@ -75,7 +73,7 @@ class RadialFloor:
         else:
             claim = (
                 "Proven: a depth-2 network needs a width of at least "
-                f"{width_text(self.width + 1)} for MSE {self.eps}"
+                f"{width_text(self.min_width)} for MSE {self.eps}"
             )
         lines = [claim, f"{setting}, whatever its weights and activation.", self.note]
         return "\n".join(filter(None, lines))
@@ -97,7 +95,7 @@ def radial_floor(
     setting = law.dimension, str(target.distribution)
     width = int(hidden[0]) if hidden else 0
     if not minorants:
-        return RadialFloor(width, 0.0, 0.0, *setting, eps, note=_HOLE)
+        return RadialFloor(width, 0.0, 0.0, *setting, eps, None if eps is None else 0, note=_HOLE)
 
     def expansion_for(size: int) -> Expansion:
         estimate, weight = choose_weight(form, law, minorants, size)
@@ -112,28 +110,28 @@ def radial_floor(
             (first, expansion), (_widest_excluded(second, eps), second), key=lambda pair: pair[0]
         )
         width, floor = _proven_width(expansion, width, eps)
+        min_width = width + 1 if floor > most_meant_by(eps) else 0
     else:
-        floor = expansion.floor(width)
+        floor, min_width = expansion.floor(width), None
     weight = expansion.weight
     proof = {
         "level": float_down(weight.top),
         "exponent": float_down(weight.exponent),
-        "density_share": float_down(expansion.share),
+        "density_share": figure_down(expansion.share),
         "terms": len(expansion.squares),
     }
     note = None if floor > 0 else _NOTHING + (_FIRST_ZERO if len(minorants) > 1 else "")
-    rmse = float_down(lower(Ball(floor).sqrt()))
-    return RadialFloor(width, float_down(floor), rmse, *setting, eps, proof, note)
+    rmse = figure_down(lower(Ball(floor).sqrt()))
+    return RadialFloor(width, figure_down(floor), rmse, *setting, eps, min_width, proof, note)
 
 
 def _proven_width(expansion: Expansion, width: int, eps: float) -> tuple[int, Rational]:
-    """The guessed width or a smaller one whose floor is proven to exceed `eps`, and that floor."""
+    """The guessed width or a smaller one whose floor exceeds `eps`, or else 0; and that floor."""
     for margin in (1e-5, 1e-3, 1e-1, math.inf):
-        # A whole step above `eps` also exceeds the decimal that the user wrote.
-        if width and float_down(floor := expansion.floor(width)) > eps:
+        if width and (floor := expansion.floor(width)) > most_meant_by(eps):
             return width, floor
         width = _widest_excluded(expansion, eps * (1 + margin)) if width else 0
-    return 0, expansion.floor(1)
+    return 0, expansion.floor(0)
 
 
 def _widest_excluded(expansion: Expansion, eps: float) -> int:

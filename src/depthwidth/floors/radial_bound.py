@@ -54,7 +54,9 @@ class Expansion:
 
     def _rough_parts(self, width: int) -> FloatArray:
         dimension = self.weight.dimension
-        return self.rough_squares * estimated_shares(dimension, width, len(self.squares))
+        parts = self.rough_squares * estimated_shares(dimension, width, len(self.squares))
+        parts[0] = 0  # The output's bias fits the mean, even with no neurons.
+        return parts
 
 
 def expand_profile(

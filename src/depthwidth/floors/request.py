@@ -37,6 +37,14 @@ def check_hidden(hidden: object) -> tuple[int, ...]:
     return tuple(map(int, sizes))
 
 
+def check_pieces(pieces: object) -> int:
+    if isinstance(pieces, bool) or not (isinstance(pieces, Integral) and int(pieces) > 0):
+        raise InputError(
+            f"A function cannot have {pieces!r} pieces. Give a positive integer, as 64 or 10**9."
+        )
+    return int(pieces)
+
+
 def check_depth(depth: object) -> int:
     if not (isinstance(depth, Integral) and 2 <= int(depth) <= MAX_DEPTH):
         raise InputError(
@@ -47,6 +55,9 @@ def check_depth(depth: object) -> int:
 
 
 def check_eps(eps: object) -> float:
-    if isinstance(eps, bool) or not (isinstance(eps, Real) and 0 < float(eps) < math.inf):
-        raise InputError(f"eps is {eps!r}, but it must be a positive number. Give one, as 1e-6.")
-    return float(eps)
+    try:
+        if isinstance(eps, Real) and not isinstance(eps, bool) and 0 < float(eps) < math.inf:
+            return float(eps)
+    except OverflowError:
+        eps = math.inf
+    raise InputError(f"eps is {eps!r}, but it must be a positive number. Give one, as 1e-6.")

@@ -8,9 +8,10 @@ from typing import Any
 from depthwidth.figures import rounded_down
 from depthwidth.floors import counting
 from depthwidth.floors.analysis import Floors
+from depthwidth.floors.decimals import figure_down, most_meant_by
 from depthwidth.floors.request import MAX_PIECES_DIGITS
 from depthwidth.floors.witness import Point, Witness
-from depthwidth.rigor import Ball, Rational, float_down, lower, rational, working_precision
+from depthwidth.rigor import Ball, Rational, lower, working_precision
 
 _NORMS = {"sup": "largest error", "mse": "mean squared error"}
 _SHOWN_COORDINATES = 6
@@ -81,7 +82,7 @@ class Floor:
     def _eps_lines(self) -> list[str]:
         if self.min_pieces is None or self.min_neurons is None:
             return []
-        goal = f"a {_NORMS[self.norm]} of {self.eps:g}"
+        goal = f"a {_NORMS[self.norm]} of {self.eps}"
         neurons, pieces = _count(self.min_neurons), _count(self.min_pieces)
         if self.min_width is None:
             return [
@@ -132,12 +133,11 @@ def _paper_floor(constant: Rational, norm: str, hidden: Sequence[int]) -> PaperF
     with working_precision():
         mean_square = Ball(constant) / Ball(pieces) ** 4
         value = lower(mean_square if norm == "mse" else mean_square.sqrt())
-    return PaperForm(pieces if pieces <= 10**MAX_PIECES_DIGITS else None, float_down(value))
+    return PaperForm(pieces if pieces <= 10**MAX_PIECES_DIGITS else None, figure_down(value))
 
 
 def _paper_width(constant: Rational, norm: str, eps: float, depth: int) -> int:
-    # One part in 2^50 covers the gap between the float and the decimal that was typed.
-    allowed = (rational(eps) * (1 + Rational(1, 2**50))) ** (1 if norm == "mse" else 2)
+    allowed = most_meant_by(eps) ** (1 if norm == "mse" else 2)
     return counting.least(lambda width: constant <= allowed * max(1, 2 * width) ** (4 * depth))
 
 
@@ -148,7 +148,7 @@ def _count(number: int, rounding: str = ROUND_FLOOR) -> str:
 
 
 def _point(point: Point) -> str:
-    shown = [f"{value + 0:.10g}" for value in point[:_SHOWN_COORDINATES]]
+    shown = [repr(value + 0).removesuffix(".0") for value in point[:_SHOWN_COORDINATES]]
     if len(point) == 1:
         return shown[0]
     return f"({', '.join(shown)}{', …' if len(point) > _SHOWN_COORDINATES else ''})"

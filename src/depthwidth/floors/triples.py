@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from depthwidth.floors.decimals import figure_down
 from depthwidth.floors.profile import Profile
 from depthwidth.functions.record import Values
 from depthwidth.rigor import Rational, float_down, rational
@@ -55,7 +56,7 @@ class Triples:
     def details(self) -> dict[str, Any]:
         return {
             "points": [list(triple) for _, triple in self._proven],
-            "errors": [float_down(error) for error, _ in self._proven],
+            "errors": [figure_down(error) for error, _ in self._proven],
         }
 
 
