@@ -90,11 +90,15 @@ def heading(caption, *names):
 def cpu_limit(seconds):
     """Leaves the block once it has used this much CPU time."""
 
+    deadline = time.process_time() + seconds
+
+    # The timer's clock can run ahead of the one that the tables report.
     def stop(*_):
-        raise TimeoutError
+        if time.process_time() >= deadline:
+            raise TimeoutError
 
     signal.signal(signal.SIGPROF, stop)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.setitimer(signal.ITIMER_PROF, seconds / 2, 0.1)
     try:
         with contextlib.suppress(TimeoutError):
             yield
@@ -157,7 +161,7 @@ def formulas():
         network, times[name] = timed_build(formula, box, EPS)
         floor = Floors(target).least_neurons(EPS, network and network.depth)
         cells = (
-            "not built" if times[name] < 0.99 * BUILD_SECONDS else "stopped",
+            "not built" if times[name] < BUILD_SECONDS else "stopped",
             "",
             "",
             floor,
@@ -223,7 +227,7 @@ def against_pwlf():
             line(
                 *(name, network.width, Floors(target).least_width(PWLF_EPS, 2)),
                 *(f"{network.bound:g}", f"{seconds:.2f}", f"{error:.3g}"),
-                f"{spent:.1f}" if spent < 0.99 * PWLF_SECONDS else "stopped",
+                f"{spent:.1f}" if spent < PWLF_SECONDS else "stopped",
             )
 
 

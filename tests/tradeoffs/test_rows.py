@@ -98,6 +98,12 @@ def test_an_accuracy_out_of_reach_gives_floors_and_the_reason():
     assert "--dtype float64" in result.notes[0]
 
 
+def test_rows_past_a_limit_on_neurons_are_left_unbuilt():
+    result = depthwidth.tradeoff("x^2", UNIT, 1e-4, depths=[2, 3], max_neurons=20)
+    assert [row.neurons for row in result.rows] == [None, 12]
+    assert "--max-neurons 20" in result.notes[0]
+
+
 def test_a_linear_formula_needs_no_neurons():
     result = depthwidth.tradeoff("2*x + 1", UNIT, 1e-6)
     assert [(row.depth, row.width, row.min_width) for row in result.rows] == [(2, 0, 0)]
@@ -123,6 +129,7 @@ def test_default_depths_thin_out_and_end_at_the_smallest_network(last):
         ({"depths": [2.5]}, "whole number"),
         ({"depths": range(2, 10**12)}, "from 1 to 100"),
         ({"narrow_seconds": math.nan}, "--narrow-seconds"),
+        ({"max_neurons": 0}, "--max-neurons"),
         ({"train": "yes"}, "Give True"),
         ({"train": {"activation": "tanh"}}, "no option 'activation'"),
         ({"train": {"steps": 0}}, "steps is 0"),

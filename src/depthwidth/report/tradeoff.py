@@ -35,7 +35,7 @@ _METHOD = (
     "Depth counts the hidden layers and the output layer. Width is the largest hidden layer. A "
     "row's depth is a limit: where its network is shallower, the table says so.",
     "A bound holds at every point of the box, with the rounding of the network's float type "
-    "included. `depthwidth check` proves it again from the saved file alone.",
+    "included. The check command proves it again from the saved file alone.",
     "Along any line, a ReLU network of width w and depth d has at most (w + 1)^(d − 1) linear "
     "pieces. The floor is the least width that allows as many pieces as the formula is proven to "
     "need. It holds in real arithmetic, for all weights.",

@@ -42,7 +42,8 @@ def plot_widths(result: Tradeoff, ax: Axes | None = None, eps: float | None = No
     depths = [row.depth for row in rows]
     widths = _numbers([row.width for row in rows])
     ends = _depth_axis(ax, depths)
-    ax.plot(depths, widths, "o-", color=style.BUILT, label="Built: fewest neurons", zorder=4)
+    if any(row.network for row in rows):
+        ax.plot(depths, widths, "o-", color=style.BUILT, label="Built: fewest neurons", zorder=4)
     if any(row.narrower for row in rows):
         narrowest = _numbers([row.narrowest.width if row.narrowest else None for row in rows])
         ax.plot(depths, narrowest, "D--", color=_NARROW, ms=5, label="Built: narrowest found")
@@ -51,12 +52,12 @@ def plot_widths(result: Tradeoff, ax: Axes | None = None, eps: float | None = No
         top = ax.get_xaxis_transform()
         ax.plot(missing, [0.97] * len(missing), "x", color=_GREY, label="Not built", transform=top)
     largest = max(row.width or row.min_width for row in rows)
-    _size_axis(ax, float(largest), 4 if missing else 2.2)
+    _size_axis(ax, float(largest), 6 if missing else 2.2)
     ax.set_ylabel("Width: neurons in the largest layer")
     if len(rows) <= _MOST_LABELS:
         _label_widths(ax, rows)
     _title(ax, result, f"for an error of at most {wording.accuracy(rows[0].eps)}")
-    ax.legend(loc="upper right", bbox_to_anchor=(1, 0.94 if missing else 1), **_LEGEND)
+    ax.legend(loc="upper right", bbox_to_anchor=(1, 0.96 if missing else 1), **_LEGEND)
     return ax
 
 
@@ -108,9 +109,8 @@ def plot_errors(result: Tradeoff, ax: Axes | None = None, eps: float | None = No
     ax.bar(places, floors - bottom, 0.8, bottom, **_IMPOSSIBLE)
     ax.set(xlim=(-0.5, len(rows) - 0.5), ylim=(bottom, high))
     stride = -(-len(rows) // _MOST_LABELS)
-    unit = " neurons" if len(rows) <= 6 else ""
     shapes = [row.network for row in rows if row.network]
-    ticks = [f"{shape.depth}\n({shape.neurons:,}{unit})" for shape in shapes]
+    ticks = [f"{shape.depth}\n({shape.neurons:,})" for shape in shapes]
     ax.set_xticks(places[::stride], ticks[::stride])
     _title(ax, result, f"at the layer sizes built for {wording.accuracy(rows[0].eps)}")
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2, **_LEGEND)
@@ -175,7 +175,7 @@ def _label_widths(ax: Axes, rows: Sequence[Row]) -> None:
     height = math.log1p(ax.get_ylim()[1])
     for row in rows:
         if row.min_width:
-            write(row.depth, row.min_width, _DARK_FLOOR, above=False)
+            write(row.depth, row.min_width, _DARK_FLOOR, above=row.network is None)
         if row.width is not None:
             write(row.depth, row.width, style.BUILT, above=True)
         if (
@@ -205,7 +205,7 @@ def _depth_axis(ax: Axes, depths: Sequence[int]) -> tuple[float, float]:
 def _size_axis(ax: Axes, largest: float, headroom: float) -> None:
     """Logarithmic from 1 up, with room for a size of 0."""
     ax.set_yscale("symlog", linthresh=1, linscale=0.35)
-    ax.set_ylim(0, max(largest * headroom, largest**1.08, 10))
+    ax.set_ylim(0, max(largest * headroom, largest**1.12, 10))
     ax.yaxis.set_major_formatter(FuncFormatter(lambda n, _: f"{n:,.0f}" if n < 1e7 else f"{n:.0e}"))
     ax.yaxis.set_minor_locator(NullLocator())
 

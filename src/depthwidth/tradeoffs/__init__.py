@@ -15,7 +15,12 @@ from depthwidth.target import Target, make_target
 from depthwidth.tradeoffs.depths import build_rows, default_depths
 from depthwidth.tradeoffs.folder import write_folder
 from depthwidth.tradeoffs.narrowing import narrowed
-from depthwidth.tradeoffs.request import read_accuracies, read_depths, read_seconds
+from depthwidth.tradeoffs.request import (
+    read_accuracies,
+    read_depths,
+    read_most_neurons,
+    read_seconds,
+)
 from depthwidth.tradeoffs.result import Tradeoff
 from depthwidth.tradeoffs.rows import Row
 from depthwidth.tradeoffs.scaling import Growth
@@ -36,6 +41,7 @@ def tradeoff(
     dtype: str = "float64",
     method: str = "auto",
     prefer: str = "size",
+    max_neurons: int | None = None,
     narrow_seconds: float | None = None,
     train: bool | Mapping[str, Any] = False,
     output: PathLike | None = None,
@@ -45,7 +51,7 @@ def tradeoff(
 
     `formula`, `box`, `const`, `dtype`, `method` and `prefer` are as for `build`. `depths` runs by
     default from 2 until more depth saves no neurons. Several values of `eps` also give the growth
-    of size with accuracy.
+    of size with accuracy. A row that would pass `max_neurons` is left unbuilt, which saves time.
 
     Narrower networks are sought for `narrow_seconds` of CPU time at each accuracy: by default 10
     for one accuracy, and none for several. `train` is True, or options of `sweep` such as
@@ -56,6 +62,7 @@ def tradeoff(
     target = _boxed_target(formula, box, const)
     accuracies, chosen = read_accuracies(eps), read_depths(depths)
     seconds = read_seconds(narrow_seconds, len(accuracies))
+    most = read_most_neurons(max_neurons)
     dtype = getattr(dtype, "__name__", str(dtype))
     requests = [Request(one, dtype=dtype, method=method, prefer=prefer) for one in accuracies]
     training = None
@@ -71,11 +78,14 @@ def tradeoff(
     rows: list[Row] = []
     searches = []
     for request, smallest in zip(requests, unlimited, strict=True):
-        found = build_rows(builder, floors, request, chosen, smallest)
+        limited = replace(request, max_neurons=most)
+        found = build_rows(builder, floors, limited, chosen, smallest)
         if seconds:
-            found, finished = narrowed(builder, request, found, seconds)
+            found, finished = narrowed(builder, limited, found, seconds)
             searches.append(finished)
         rows += found
+    if max_neurons is not None and not all(row.network for row in rows):
+        notes.append(f"No network past --max-neurons {most} was tried for a row.")
     if not all(searches):
         notes.append(
             f"The search for narrower networks stopped at its limit of {seconds:g} CPU seconds. "

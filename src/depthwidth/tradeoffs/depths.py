@@ -33,11 +33,11 @@ def build_rows(
     depths: Sequence[int],
     unlimited: Network | None,
 ) -> list[Row]:
-    """`unlimited` is what the request gives with no limit on depth."""
+    """`unlimited` is what the request gives with no limit on depth or size."""
     rows: list[Row] = []
     best: Network | None = None
     for depth in depths:
-        if unlimited and unlimited.depth <= depth:
+        if unlimited and unlimited.depth <= depth and unlimited.neurons <= request.max_neurons:
             found: Network | None = unlimited
         else:
             found = builder.attempt(replace(request, max_depth=depth))

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable
 from itertools import islice
-from numbers import Real
+from numbers import Integral, Real
 
+from depthwidth.compiler.request import MAX_NEURONS
 from depthwidth.errors import InputError
 from depthwidth.floors.request import check_depth, check_eps
 
@@ -24,6 +25,16 @@ def read_depths(depths: object) -> tuple[int, ...] | None:
     if depths is None:
         return None
     return tuple(sorted(set(map(check_depth, _listed("--depths", depths, MAX_DEPTHS)))))
+
+
+def read_most_neurons(most: object) -> int:
+    if most is None:
+        return MAX_NEURONS
+    if isinstance(most, bool) or not (isinstance(most, Integral) and 1 <= int(most) <= MAX_NEURONS):
+        raise InputError(
+            f"--max-neurons is {most!r}. Give a whole number from 1 to {MAX_NEURONS:,}."
+        )
+    return int(most)
 
 
 def read_seconds(seconds: object, accuracies: int) -> float:

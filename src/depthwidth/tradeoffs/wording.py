@@ -79,8 +79,8 @@ def error_table(rows: Sequence[Row]) -> Grid:
         figures = ["not trained", _NOTHING, _NOTHING]
         if row.trained and row.trained.errors:
             errors = row.trained.errors
-            worst = f"{errors[-1]:.3g}" if len(errors) == row.trained.seeds else "diverged"
-            figures = [f"{errors[0]:.3g}", worst, f"{row.trained.rmse:.3g}"]
+            worst = rounded_down(errors[-1]) if len(errors) == row.trained.seeds else "diverged"
+            figures = [rounded_down(errors[0]), worst, f"{row.trained.rmse:.3g}"]
         elif row.trained:
             figures[0] = "diverged"
         floor = rounded_down(row.error_floor or 0.0)

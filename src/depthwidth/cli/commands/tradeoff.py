@@ -45,6 +45,9 @@ def command(
     prefer: Annotated[
         str, typer.Option(help="size, or solver for tight interval bounds.")
     ] = "size",
+    max_neurons: Annotated[
+        int | None, typer.Option(help="Save time: leave larger rows unbuilt. Default: 200000.")
+    ] = None,
     narrow_seconds: Annotated[
         float | None,
         typer.Option(help="CPU time to seek narrower networks. Default: 10, or 0 for several eps."),
@@ -73,6 +76,7 @@ def command(
             dtype=dtype,
             method=method,
             prefer=prefer,
+            max_neurons=max_neurons,
             narrow_seconds=narrow_seconds,
             train=training if train else False,
             output=output,
