@@ -3,7 +3,8 @@
 import json
 import tempfile
 import textwrap
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from importlib import import_module
@@ -12,25 +13,51 @@ from typing import TYPE_CHECKING, Any
 
 from depthwidth.errors import InputError
 from depthwidth.files import PathLike, make_folder, write_atomically
-from depthwidth.paper.section import Claim, Section, Settings
-from depthwidth.report.page import render_fragment, render_page
+from depthwidth.paper.section import (
+    ASYMPTOTIC,
+    CORRECTED,
+    HOLDS,
+    NOT_REPRODUCED,
+    Claim,
+    Outcome,
+    Section,
+    Settings,
+)
+from depthwidth.report.page import Part, Table, render_fragment, render_page
 
 if TYPE_CHECKING:
     from depthwidth.sweeps.schedule import Listener
 
 # Each name's module has `section(settings)`. "all" runs them in this order, which is the paper's.
 RECIPES = {
-    "ball": "ball",
+    "theorem1": "ball",
+    "theorem2": "theorem2",
     "figure1": "figure1",
-    "l1-radial": "l1_radial",
+    "theorem3": "l1_radial",
     "l1": "l1",
+    "theorem4": "theorem4",
+    "theorem5": "theorem5",
+    "figure2": "figure2",
+    "theorem6": "theorem6",
+    "corollary1": "corollary1",
 }
+ALIASES = {"ball": "theorem1", "l1-radial": "theorem3"}
+NAMES = (
+    f"{', '.join(RECIPES)} or all; "
+    f"{' and '.join(f'{alias} is {name}' for alias, name in ALIASES.items())}"
+)
 
 _SOURCE = (
     "Safran and Shamir, Depth-Width Tradeoffs in Approximating Natural Functions with Neural "
     "Networks, ICML 2017."
 )
 _QUICK = "This is a quick run at reduced size: its verdicts may differ from those at full size."
+_MEANINGS: dict[Outcome, str] = {
+    HOLDS: "The run bears the claim out.",
+    CORRECTED: "The run refutes the claim or its proof as printed, and bears out our version.",
+    NOT_REPRODUCED: "The run does not bear the claim out.",
+    ASYMPTOTIC: "The claim is a rate with unknown constants, which no finite run can settle.",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,10 +119,9 @@ def reproduce(
     `output` receives report.html, claims.json, the pictures and a folder for each sweep, and
     the same call resumes there. `steps` and `seeds` override those of every sweep.
     """
+    name = ALIASES.get(name, name)
     if name != "all" and name not in RECIPES:
-        raise InputError(
-            f"Nothing to reproduce is named {name!r}. Use {', '.join(RECIPES)} or all."
-        )
+        raise InputError(f"Nothing to reproduce is named {name!r}. Use {NAMES}.")
     with ExitStack() as stack:
         if output is None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -119,9 +145,25 @@ def _save(result: Reproduction, folder: Path) -> None:
         for picture in section.pictures:
             write_atomically(folder / f"{picture.name}.png", picture.png)
     write_atomically(folder / "claims.json", json.dumps(result.summary(), allow_nan=False))
+    parts = [section.part() for section in result.sections.values()]
     page = render_page(
         "The paper against our results",
-        [section.part() for section in result.sections.values()],
+        [_overview(result.claims), *parts] if len(parts) > 1 else parts,
         f"{_SOURCE} {_QUICK}" if result.quick else _SOURCE,
     )
     write_atomically(folder / "report.html", page)
+
+
+def _overview(claims: Sequence[Claim]) -> Part:
+    counts = Counter(claim.verdict for claim in claims)
+    meanings = [[verdict, counts[verdict], meaning] for verdict, meaning in _MEANINGS.items()]
+    verdicts = [[claim.name, claim.verdict] for claim in claims]
+    return Part(
+        "The verdicts",
+        [
+            "Each verdict is computed from this run. Depth counts the hidden layers and the output "
+            "layer, and width is the largest hidden layer.",
+            Table("Claim by claim.", ["Claim", "Verdict"], verdicts),
+            Table("What the verdicts mean.", ["Verdict", "Claims", "Meaning"], meanings),
+        ],
+    )
