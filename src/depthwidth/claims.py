@@ -17,6 +17,10 @@ def claimed(network: Network) -> dict[str, Any]:
         figures["statement"] = uniform_statement(
             figures["bound"], figures["real_bound"], network.dtype
         )
+    elif figures:
+        from depthwidth.checker.indicator import indicator_statement
+
+        figures["statement"] = indicator_statement(network, figures)
     return {**figures, "weight_range": weight_range(network) or (0.0, 0.0)}
 
 

@@ -132,8 +132,35 @@ def test_a_malformed_hint_fails_the_check(key):
             depthwidth.check(claiming(network, proof=proof))
 
 
-@pytest.mark.parametrize("key", ["kind", "margin", "proof"])
+@pytest.mark.parametrize("key", ["kind", "margin", "proof", "reach"])
 def test_a_malformed_claim_fails_the_check(key):
     for junk in JUNK:
         with pytest.raises(CheckFailed):
             depthwidth.check(claiming(with_margin("ball"), **{key: junk}))
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {"bound": 10**400},
+        {"rounding": 10**400},
+        {"rmse_bound": 1e-9},
+        {"reach": None},
+        {"reach": 1e300},
+        {"law": "normal()"},
+        {"tail": True},
+        {"boxed": True},
+        {"margin": 1e-9},
+        {"estimate": {"rmse": 0}},
+    ],
+)
+def test_every_stored_figure_is_checked(claim):
+    with pytest.raises(CheckFailed, match=next(iter(claim))):
+        depthwidth.check(claiming(with_mse("sigmoid"), **claim))
+
+
+def test_no_sentence_is_stored_or_read():
+    network = with_mse()
+    assert "statement" not in network.certificate
+    boastful = claiming(network, statement="Proven: no error at all.")
+    assert depthwidth.check(boastful).statement == depthwidth.check(network).statement

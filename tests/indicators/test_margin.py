@@ -86,7 +86,7 @@ def test_a_runtime_sigmoid_meets_the_stated_assumption():
         for outputs in (run_onnx(network, points), network(points)[:, 0]):
             errors = [abs(value - float(got)) for value, got in zip(exact, outputs, strict=True)]
             assert max(errors) <= 8 * np.finfo(dtype).eps / 2
-    assert "a sigmoid accurate to" in with_margin("ball", "sigmoid").certificate["statement"]
+    assert "a sigmoid accurate to" in depthwidth.check(with_margin("ball", "sigmoid")).statement
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_runtime_sigmoid_meets_the_stated_assumption():
 def test_other_ways_to_write_a_ball(formula, box, inside, outside):
     network = depthwidth.build(formula, box, margin=0.01)
     assert np.abs(network([inside, outside])[:, 0] - [1, 0]).max() <= network.bound < 1e-9
-    assert "in the box" in network.certificate["statement"]
+    assert "in the box" in depthwidth.check(network).statement
 
 
 def test_inputs_in_very_different_units_cost_nothing():

@@ -6,6 +6,7 @@ import pytest
 from indicator_cases import MATRIX, OFFSET, run_onnx, with_mse
 
 import depthwidth
+from depthwidth.checker.indicator import derive
 from depthwidth.checker.indicator.geometry import Geometry
 from depthwidth.checker.indicator.moments import sum_moments
 from depthwidth.checker.indicator.profiles import shifted_profile
@@ -62,7 +63,7 @@ def test_the_bound_is_above_the_integrated_error_in_the_plane(activation):
 
 def test_a_heavy_tail_leaves_the_output_exactly_zero_out_to_the_stated_reach():
     network = depthwidth.build("norm2(x) <= 1", dist={"x[3]": "eldan_shamir()"}, mse=0.02)
-    assert "beyond 1e+300 radii as wrong" in network.certificate["statement"]
+    assert "beyond 1e+300 radii as wrong" in depthwidth.check(network).statement
     radii = 10.0 ** np.arange(1, 301, 13)
     for direction in ([1, 0, 0], [0.6, -0.8, 1e-20]):
         assert not run_onnx(network, np.outer(radii, direction)).any()
@@ -157,3 +158,23 @@ def test_lines_enclose_the_profile_at_every_knot_and_between(activation):
             slope, offset = (mpmath.mpf(int(value.p)) / int(value.q) for value in line[1:])
             peak = max(sign * (s - slope * t * t) for s, t in zip(shares, points, strict=True))
             assert 8 * peak <= offset < 8 * peak + 0.01 * slope
+
+
+@pytest.mark.parametrize("activation", ["relu", "sigmoid", "threshold"])
+@pytest.mark.parametrize("order", [1, 2])
+def test_the_bound_on_a_line_is_just_above_the_integrated_error(order, activation):
+    law = {"x[1]": f"radial(p={order}, max=2)"}
+    network = depthwidth.build(f"norm{order}(x) <= 1", dist=law, mse=0.02, activation=activation)
+    radii = (np.arange(20_000) + 0.5) / 10_000
+    integral = np.mean((network(radii)[:, 0] - (radii <= 1)) ** 2)
+    assert integral <= network.bound <= min(0.02, 1.9 * integral)
+
+
+def test_inputs_beyond_the_reach_count_as_wrong():
+    law = {"x[2]": "radial(p=2, max=8)"}
+    network = depthwidth.build("norm2(x) <= 1", dist=law, mse=0.02, activation="sigmoid")
+    target, proof = target_of(network), network.certificate["proof"] | {"reach": 2}
+    with working_precision():
+        figures = derive(network, target, Geometry.of(target), "mse", proof, None)
+    assert figures["tail"]
+    assert 0.75 <= figures["bound"] <= 0.77

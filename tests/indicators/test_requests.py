@@ -36,7 +36,7 @@ def test_a_gate_is_built_saved_and_checked(cli, tmp_path, activation):
     assert (built["depth"], built["margin"], checked["margin"]) == (3, 0.01, 0.01)
     assert built["bound"] == checked["bound"] < 1e-9
     network = depthwidth.load(tmp_path / "gate.onnx")
-    assert checked["statement"] == network.certificate["statement"]
+    assert checked["statement"] == built["statement"]
     assert network([[0, 0], [5, 5]]).round(6).tolist() == [[1], [0]]
 
 

@@ -3,7 +3,8 @@ import pytest
 from indicator_cases import claiming, run_onnx
 
 import depthwidth
-from depthwidth.checker.indicator.estimate import mean_interval
+from depthwidth.checker.indicator.estimate import mean_interval, summarise
+from depthwidth.claims import claimed
 from depthwidth.errors import CheckFailed, InputError
 from depthwidth.target import Target
 
@@ -28,7 +29,7 @@ def test_the_estimate_is_labelled_and_the_bound_is_a_separate_proof(tuned):
     assert estimate == tuned.certificate["estimate"]
     assert estimate["label"] == "estimated"
     assert figures["statement"].startswith("Estimated, not proven: RMSE")
-    assert figures["statement"] == tuned.certificate["statement"]
+    assert figures["statement"] == claimed(tuned)["statement"]
     target = Target.from_json(tuned.certificate["target"])
     points = target.sample(np.random.default_rng(99), 300_000)
     fresh = np.mean((run_onnx(tuned, points) - target(points)[:, 0]) ** 2)
@@ -37,9 +38,41 @@ def test_the_estimate_is_labelled_and_the_bound_is_a_separate_proof(tuned):
 
 
 def test_a_flattering_estimate_is_caught(tuned):
-    estimate = {**tuned.certificate["estimate"], "mse": 1e-4}
+    stored, ceiling = tuned.certificate["estimate"], 1 + tuned.certificate["rounding"]
+    estimate = stored | summarise(1e-4, stored["points"], ceiling)
     with pytest.raises(CheckFailed, match="drawn again"):
         depthwidth.check(claiming(tuned, estimate=estimate))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"rmse": 1e-4},
+        {"rmse_interval": [0, 1e-4]},
+        {"mse_interval": []},
+        {"confidence": 0.999},
+        {"label": "proven"},
+    ],
+)
+def test_an_estimate_must_agree_with_itself(tuned, change):
+    with pytest.raises(CheckFailed, match="does not follow"):
+        depthwidth.check(claiming(tuned, estimate=tuned.certificate["estimate"] | change))
+
+
+@pytest.mark.parametrize(
+    ("formula", "truth"),
+    [
+        ("sum(x^2) <= 2", lambda x: (x**2).sum(axis=1) <= 2),
+        ("sum(x^2) < 5", lambda x: (x**2).sum(axis=1) < 5),
+        ("norm1(x) < 3", lambda x: np.abs(x).sum(axis=1) < 3),
+        ("norm1(x) > 3", lambda x: np.abs(x).sum(axis=1) > 3),
+    ],
+)
+def test_sample_points_on_the_sphere_take_the_formulas_value(formula, truth):
+    points = np.random.default_rng(0).integers(-2, 3, (3000, 3))
+    network = depthwidth.build(formula, {"x[3]": (-2, 2)}, tune=True, sample=points, max_width=60)
+    low, high = network.certificate["estimate"]["mse_interval"]
+    assert low - 1e-9 <= np.mean((network(points)[:, 0] - truth(points)) ** 2) <= high < 0.01
 
 
 @pytest.mark.parametrize(

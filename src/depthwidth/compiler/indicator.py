@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from depthwidth.certificate import make_certificate
-from depthwidth.checker.indicator import derive, describe_estimate
+from depthwidth.checker.indicator import derive
 from depthwidth.checker.indicator.estimate import (
     MAX_DRAWN_POINTS,
     MIN_DRAWN_POINTS,
@@ -147,7 +147,9 @@ def _tuned(
         kept = min(round(len(sample) * (1 - _HELD_OUT_SHARE)), most)
         points, source = sample[order[:kept]], {"source": "sample"}
         held_out = (sample[rows] for rows in np.array_split(order[kept:], 1 + len(order) // most))
-    design = _tuned_design(request, tuning.Training.of(request.ball, points), goal)
+    training = tuning.Training.of(request.ball, points, lambda ties: target(ties)[:, 0])
+    design = _tuned_design(request, training, goal)
+    del training  # Its memory is better spent on the network.
 
     hints: dict[str, Any] = {}
     try:
@@ -159,7 +161,7 @@ def _tuned(
         hints = {"cuts": Shells.cut(mass, error).cuts.tolist(), "reach": _reach(mass, error)}
     network = _certified(request, geometry, design, "tuned", hints)
     claim = dict(network.certificate or {})
-    estimate = estimate_error(network, geometry, held_out, 1 + claim["rounding"])
+    estimate = estimate_error(network, target, geometry, held_out, 1 + claim["rounding"])
     estimate.update(source)
     if goal is not None and estimate["mse"] > goal:
         raise UnreachableError(
@@ -167,8 +169,7 @@ def _tuned(
             f"{network.width:,} neurons in the first layer, above --mse {goal:g}. Allow a larger "
             "--max-width or --mse, or leave out --mse to keep this network."
         )
-    statement = f"{describe_estimate(estimate)} {claim['statement']}"
-    return replace(network, certificate=claim | {"estimate": estimate, "statement": statement})
+    return replace(network, certificate=claim | {"estimate": estimate})
 
 
 def _tuned_design(request: Request, training: tuning.Training, goal: float | None) -> Design:

@@ -1,6 +1,7 @@
 """Fitting the knots and the ramp to points. Only points near the sphere matter."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,7 @@ _SHELLS = np.array([0.97, 1.03])
 # The ramp that is nearest to a normal distribution function, in standard deviations.
 _RAMP_WIDTHS = {"relu": 3.3, "sigmoid": 0.6, "threshold": 3.3}
 _FEWEST_POINTS_ON_RAMP = 500
+_ON_SPHERE = 1e-9
 # Finer profiles are lost in each type's rounding.
 _FINEST_SPREAD = {"float32": 1e-2, "float64": 1e-7}
 
@@ -34,9 +36,12 @@ class Training:
     magnitudes: Array
     labels: Array
     directions: Array
+    has_ties: bool
+    """Whether points lie on the sphere itself."""
 
     @staticmethod
-    def of(ball: UnitBall, points: Array) -> "Training":
+    def of(ball: UnitBall, points: Array, indicator: Callable[[Array], Array]) -> "Training":
+        """`indicator` is asked only about points on the sphere, where < and <= differ."""
         with np.errstate(over="ignore", invalid="ignore"):
             magnitudes = np.fmin(ball.magnitudes(points), 1e100)
         radii = np.linalg.norm(magnitudes, ord=ball.order, axis=1)
@@ -47,8 +52,11 @@ class Training:
         directions = magnitudes[nearest] / radii[nearest, None]
         if not len(nearest):
             directions = np.full((1, ball.rows), ball.rows ** (-1 / ball.order))
+        labels, ties = (radii <= 1).astype(np.float64), np.abs(radii - 1) < _ON_SPHERE
+        if ties.any():
+            labels[ties] = indicator(points[ties]) == ball.inside
         # In sorted order, looking up the knots is several times faster.
-        return Training(ball, magnitudes, (radii <= 1).astype(np.float64), np.sort(directions))
+        return Training(ball, magnitudes, labels, np.sort(directions), bool(ties.any()))
 
     def sums(self, profile: Profile) -> Array:
         blocks = np.array_split(self.magnitudes, 1 + self.magnitudes.size // _FITTED_VALUES)
@@ -164,7 +172,8 @@ def _fit_ramp(training: Training, profile: Profile, dtype: str) -> tuple[Ramp, f
         return float(np.mean((ramp(settings)(activation, sums) - training.labels) ** 2))
 
     settings = np.zeros(2)
-    if (np.abs(sums - centre) < 2 * on_sphere.std()).sum() >= _FEWEST_POINTS_ON_RAMP:
+    on_ramp = (np.abs(sums - centre) < 2 * on_sphere.std()).sum()
+    if on_ramp >= _FEWEST_POINTS_ON_RAMP or training.has_ties:
         simplex = np.vstack([settings, np.diag([0.2, 0.2])])
         options = {"initial_simplex": simplex, "xatol": 0.01, "maxfev": 80}
         settings = minimize(error, settings, method="Nelder-Mead", options=options).x

@@ -16,6 +16,8 @@ from depthwidth.target import Target
 CONFIDENCE = 0.95
 MIN_DRAWN_POINTS, MAX_DRAWN_POINTS = 1000, 400_000
 _VALUES_PER_BATCH = 1 << 21
+# Nearer than this to level 1, only the formula can say on which side a point lies.
+_ON_SPHERE = 1e-9
 _ROWS_PER_DRAW = 1000
 
 
@@ -27,7 +29,7 @@ def drawn_points(target: Target, seed: int, count: int) -> Iterator[Array]:
 
 
 def estimate_error(
-    network: Network, geometry: Geometry, batches: Iterable[Array], ceiling: float
+    network: Network, target: Target, geometry: Geometry, batches: Iterable[Array], ceiling: float
 ) -> dict[str, Any]:
     """The mean squared error and its interval, given that no error exceeds `ceiling`."""
     first = network.layers[0]
@@ -44,10 +46,20 @@ def estimate_error(
             points = batch[start : start + rows]
             with np.errstate(over="ignore", invalid="ignore"):
                 hidden = activate(weights @ points.T.astype(network.dtype) + first.bias[:, None])
-                errors = np.abs(rest(hidden.T)[:, 0] - geometry.values(points))
+                errors = np.abs(rest(hidden.T)[:, 0] - _values(target, geometry, points))
             total += float((np.fmin(errors, ceiling) ** 2).sum())
         count += len(batch)
     return summarise(total / count, count, ceiling)
+
+
+def _values(target: Target, geometry: Geometry, points: Array) -> Array:
+    """The indicator. Samples of whole numbers put many points on the sphere itself."""
+    levels = (np.abs(points @ geometry.matrix.T + geometry.offsets) ** geometry.norm.order).sum(1)
+    values: Array = ((levels <= 1) == geometry.inside).astype(np.float64)
+    ties = np.abs(levels - 1) < _ON_SPHERE
+    if ties.any():
+        values[ties] = target(points[ties])[:, 0]
+    return values
 
 
 def summarise(mse: float, count: int, ceiling: float) -> dict[str, Any]:

@@ -66,12 +66,6 @@ class Geometry:
                 bounds.append(self._sizes_within(self._growth[0] * radius + self._growth[1]))
         return min(bounds, key=lambda pair: pair[1])
 
-    def values(self, points: Array) -> Array:
-        """The indicator in plain floating point, for estimates."""
-        inside = (np.abs(points @ self.matrix.T + self.offsets) ** self.norm.order).sum(axis=1) <= 1
-        values: Array = (inside == self.inside).astype(np.float64)
-        return values
-
     @cached_property
     def _sizes_on_box(self) -> tuple[float, float]:
         with np.errstate(over="ignore", invalid="ignore"):

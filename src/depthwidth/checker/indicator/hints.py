@@ -1,6 +1,6 @@
 """Reading numbers from a certificate, none of which is trusted."""
 
-import math
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,6 +23,6 @@ def numbers(source: Any, key: str, low: float, high: float, most: int) -> list[f
 
 def _bounded(value: Any, key: str, low: float, high: float) -> float:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    if not (is_number and low <= value <= high and math.isfinite(value)):
+    if not (is_number and low <= value <= min(high, sys.float_info.max)):
         raise CheckFailed(f"The certificate's {key!r} must hold numbers from {low:g} to {high:g}.")
     return float(value)

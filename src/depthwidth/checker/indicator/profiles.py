@@ -6,6 +6,7 @@ every direction. Floats choose λ, and exact or ball arithmetic does the rest.
 
 import heapq
 from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from itertools import count
 from typing import NamedTuple
@@ -67,6 +68,10 @@ class Profile(ABC):
         return Line(edge, rational(slope), self.rows * self._peak(rational(slope), edge, tolerance))
 
     @abstractmethod
+    def height(self, point: Rational) -> Rational:
+        """An upper bound of sign·ψ at a positive point."""
+
+    @abstractmethod
     def _candidates(self, edge: float) -> Callable[[float], tuple[Array, Array]]:
         """For a slope, floats t where ψ(t) − slope·t^p may be extreme, and ψ there."""
 
@@ -109,6 +114,12 @@ class PiecewiseProfile(Profile):
             elif knot >= 0:
                 self.pieces.append(Piece(knot, intercept + weight, slope))
 
+    def height(self, point: Rational) -> Rational:
+        # At a step, an upper bound takes the top and a lower bound the foot.
+        search = bisect_right if self.sign > 0 else bisect_left
+        _, intercept, slope = self.pieces[search(self.pieces, point, key=lambda p: p.start) - 1]
+        return self.sign * (intercept + slope * point)
+
     def _spans(self, edge: Rational) -> list[tuple[Rational, Rational, Rational, Rational]]:
         stops = [*(piece.start for piece in self.pieces[1:]), edge]
         return [
@@ -143,6 +154,9 @@ class SigmoidProfile(Profile):
         # A pair falls with |t| if its knot is negative, and never exceeds 2.
         self.constant = sum((2 * pair.weight for pair in pairs if pair.knot < 0), Rational(0))
         self.pairs = [pair for pair in pairs if pair.knot >= 0]
+
+    def height(self, point: Rational) -> Rational:
+        return self._enclose(Interval.point(point), Rational(0))[0]
 
     def _candidates(self, edge: float) -> Callable[[float], tuple[Array, Array]]:
         finest = min((float_up(1 / pair.gain) for pair in self.pairs), default=edge)

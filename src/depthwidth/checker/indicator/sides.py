@@ -36,6 +36,9 @@ class Side:
             for line in self.lines
             if self.sign < 0 or radius <= line.edge
         ]
+        if self.profile.rows == 1:
+            # Q is ψ itself, and the line that is best at an edge may be flat, so useless within.
+            reaches.append(self.profile.height(radius))
         if not reaches:
             return Rational(1)
         past = min(reaches) - self.start
