@@ -191,3 +191,16 @@ def test_other_activations_give_labelled_estimates():
 def test_an_error_past_float64_is_refused(inputs):
     with pytest.raises(InputError, match="range of float64"):
         inspect(constant(inputs, 1e200), {f"x[{inputs}]": (0, 1)}, "x[0]", max_work=1000)
+
+
+@pytest.mark.parametrize("box", [LINE, SQUARE])
+def test_a_peak_near_the_largest_float_is_not_lost(box):
+    result = inspect(constant(len(box)), box, "5e307*x - 1e308*x^2 > 1e306", max_work=20_000)
+    assert result.error.sup_lower <= 1 <= result.sup_error
+    with mpmath.workprec(100):
+        assert result.error.mse_lower <= mpmath.sqrt(21) / 20 <= result.mse
+
+
+def test_a_coefficient_past_float64_is_refused():
+    with pytest.raises(InputError, match="range of float64"):
+        inspect(constant(1), {"x": "0:1e-300"}, "1e400*x")

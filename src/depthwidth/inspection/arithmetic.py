@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from depthwidth.errors import InputError
 from depthwidth.network import FloatArray
 from depthwidth.regions.integers import Integers, nearest_floats
 from depthwidth.rigor import Rational, rational
@@ -45,7 +46,12 @@ class Arithmetic:
         if self.is_exact:
             return value, Rational(0)
         numerator, denominator = int(value.p), int(value.q)
-        leading = numerator / denominator
+        try:
+            leading = numerator / denominator
+        except OverflowError:
+            raise InputError(
+                "A coefficient of the formula passes the range of float64. Rescale the formula."
+            ) from None
         if rational(leading) == value:
             return self.dtype(leading), self.dtype(0)
         number = self.dtype(leading)

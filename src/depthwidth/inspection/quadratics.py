@@ -38,9 +38,11 @@ def highest(terms: Array, arithmetic: Arithmetic) -> Peak:
 
 def _on_interval(linear: Array, square: Array, arithmetic: Arithmetic) -> tuple[Array, Array]:
     one = arithmetic.number(1)
-    inside = abs(linear) < -2 * square
+    # Doubling `square` in place of this could overflow, and lose the peak.
+    half = linear / 2
+    inside = abs(half) < -square
     end = np.where(linear < 0, -one, one)
-    s = np.where(inside, linear / np.where(inside, -2 * square, one), end)
+    s = np.where(inside, half / np.where(inside, -square, one), end)
     return (linear + square * s) * s, s
 
 
