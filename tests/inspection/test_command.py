@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from region_cases import network_of, random_network, sawtooth_product, sawtooth_square
 
 from depthwidth.certificate import make_certificate
+from depthwidth.conversion import convert
 from depthwidth.errors import InputError
 from depthwidth.inspection import inspect
 from depthwidth.regions import MAX_REGIONS
@@ -176,3 +177,45 @@ def test_a_dense_error_plot_keeps_its_peaks():
         result.plot_function(output=1)
     with pytest.raises(InputError, match="against"):
         inspect(sawtooth_square(1), {"x": (0, 1)}).plot_error()
+
+
+def test_a_kink_within_rounding_of_an_end_is_not_called_exact():
+    network = network_of(([[1], [1]], [-0.5, -1]), ([[1, 1]], [0]))
+    doubtful = inspect(network, {"x": "0:log(e)"})
+    assert (doubtful.summary()["regions_lower"], doubtful.regions) == (2, 3)
+    assert "(exact)" not in str(doubtful)
+    clear = inspect(network, {"x": "0:pi"})
+    assert (clear.summary()["pieces_lower"], clear.pieces, clear.notes) == (3, 3, ())
+
+
+def test_a_header_names_the_coordinates_of_points(tmp_path):
+    network = network_of(([[1, 2]], [0]), input_names=("x", "y"))
+    (tmp_path / "named.csv").write_text("note,Y,x\nstart,0,0\nend,1,5\n")
+    assert inspect(network, through=tmp_path / "named.csv").scope.slice.directions == ((5, 1),)
+    (tmp_path / "half.csv").write_text("y,z\n0,0\n1,5\n")
+    with pytest.raises(InputError, match="no column 'x'"):
+        inspect(network, through=tmp_path / "half.csv")
+
+
+def test_an_nnet_header_supplies_the_box(run):
+    convert("square.onnx", "half.nnet", box=[(0, 0.5)])
+    found = run("half.nnet", "--against", "x^2", "--json").json
+    assert (found["pieces"], found["where"], found["notes"]) == (4, "x=0:0.5", [])
+    assert "clips x to 0:0.5" in run("half.nnet", "--box", "x=0:1").out
+    convert("three.onnx", "flat.nnet", box=[(-1, 1), (0.25, 0.25), (0, 2)])
+    assert run("flat.nnet", "--json").json["slice"]["ranges"] == [[-1, 1], [0, 2]]
+    convert("square.onnx", "unbounded.nnet")
+    assert run("unbounded.nnet", "--json").json["regions"] is None
+
+
+@pytest.mark.parametrize("names", [("sin", "y"), ("a", "b", "a"), ("a b", "c")])
+def test_names_that_no_formula_can_use_give_way(tmp_path, names):
+    network = network_of(([[1] * len(names)], [0]), input_names=names)
+    convert(network, tmp_path / "a.nnet", box=[(0, 1)] * len(names))
+    assert inspect(tmp_path / "a.nnet").network.inputs == len(names)
+    assert inspect(network, through=[[0] * len(names), [1] * len(names)]).regions == 1
+
+
+def test_folded_weights_are_mentioned(tmp_path):
+    (tmp_path / "a.nnet").write_text("1,1,1,1,\n1,1,\n0,\n0,\n3,\n0,0,\n3,1,\n1,\n0,\n")
+    assert "folded" in inspect(tmp_path / "a.nnet", against="x/3").notes[0]

@@ -10,13 +10,13 @@ import numpy as np
 from depthwidth.errors import InputError
 from depthwidth.files import PathLike, make_folder
 from depthwidth.floors.analysis import Floors
-from depthwidth.formats import load
+from depthwidth.formats.reading import Reading, read
 from depthwidth.formula.ranges import Ranges
 from depthwidth.inspection.data_files import write_data
 from depthwidth.inspection.enclosure import MAX_WORK, ProvenError, enclose_error
 from depthwidth.inspection.estimates import EstimatedError, estimate_error
 from depthwidth.inspection.result import Inspection
-from depthwidth.inspection.scope import choose_scope, in_order_of
+from depthwidth.inspection.scope import Scope, choose_scope, in_order_of
 from depthwidth.regions import TooManyRegions, most_regions, partition
 from depthwidth.regions.integers import IntegerNetwork
 
@@ -47,7 +47,8 @@ def inspect(
     """List a network's regions exactly, and prove its error against a formula.
 
     `model` is anything that `load` reads. `box` gives each input a range, in order, and defaults
-    to that of the network's certificate. `against` is a formula, or one for each output.
+    to that of the network's certificate or NNet header. `against` is a formula, or one for each
+    output.
 
     Regions and proofs need a line or a plane. With more inputs, hold some still, as
     `fix={"z": 0.5}`, or pass `through` two points for a segment or three for a parallelogram.
@@ -65,12 +66,13 @@ def inspect(
     ):
         if value is not None and not (isinstance(value, Integral) and value >= least):
             raise InputError(f"{flag} is {value!r}. Give a whole number, {least} or more.")
-    network = load(model)
+    reading = read(model)
+    network = reading.network
     if not all(
         np.isfinite(a).all() for layer in network.layers for a in (layer.weights, layer.bias)
     ):
         raise InputError("The network has a NaN or infinite weight. Train or export it again.")
-    scope, target = choose_scope(network, box, against, const, fix, through)
+    scope, target = choose_scope(network, box, against, const, fix, through, reading.box)
     if scope and target:
         Ranges(target.formula, scope.hull).validate()
     folder = None if output is None else make_folder(output)
@@ -82,6 +84,8 @@ def inspect(
         if box or fix or through is not None or target or folder or max_regions:
             raise
         result = replace(result, notes=(str(stop),))
+    if scope:
+        result = replace(result, notes=(*_source_notes(reading, scope), *result.notes))
     if floors:
         result = _with_floors(result)
     if folder is not None:
@@ -99,11 +103,12 @@ def _examined(result: Inspection, max_regions: int | None, max_work: int, seed: 
     if is_piecewise_linear and scope.slice is not None:
         exact = IntegerNetwork(network)
         found = partition(exact, scope.slice, max_regions)
+        result = _with_inner_count(replace(result, partition=found), exact)
         if target is None:
-            return replace(result, partition=found)
+            return result
         error = enclose_error(exact, found, target.formula, scope, max_work)
         notes = () if error.limited_by is None else (_WIDE[error.limited_by],)
-        return replace(result, partition=found, error=error, notes=notes)
+        return replace(result, error=error, notes=(*result.notes, *notes))
 
     note = (
         f"{len(scope.axes)} inputs vary, but regions and proven errors need a line or a plane. "
@@ -115,6 +120,45 @@ def _examined(result: Inspection, max_regions: int | None, max_work: int, seed: 
     if target is None:
         return result
     return replace(result, error=estimate_error(network, target, scope, seed))
+
+
+def _source_notes(reading: Reading, scope: Scope) -> list[str]:
+    """Where the network that is examined differs from what its source computes."""
+    notes = []
+    if reading.folded:
+        notes.append(
+            "The source's scaling was folded into the weights, which rounds them in float64. "
+            "The figures are for the folded network."
+        )
+    names, stated = scope.hull.names, reading.box or ()
+    stored = reading.network.input_names
+    looked_at = dict(zip(names, scope.hull.inner, strict=True))
+    in_order = stored if sorted(stored) == sorted(names) else names
+    for name, (least, most) in zip(in_order, stated, strict=False):
+        if float(looked_at[name][0]) < least or float(looked_at[name][1]) > most:
+            notes.append(
+                f"The file clips {name} to {least:.15g}:{most:.15g}, and the figures are for its "
+                "layers without clipping. Stay inside its ranges, or first run convert --clip."
+            )
+            break
+    return notes
+
+
+def _with_inner_count(result: Inspection, exact: IntegerNetwork) -> Inspection:
+    """A region may lie between an irrational end and the float to which it was rounded."""
+    scope, found = result.scope, result.partition
+    assert scope and scope.slice and found
+    rim = 1 - scope.inner_share
+    if not rim or found.shares.min() > 2 * float(rim):
+        return result
+    inner = partition(exact, replace(scope.slice, ranges=scope.inner), found.regions)
+    if inner.regions == found.regions:
+        return result
+    note = (
+        "Some regions lie within rounding of an irrational end, and may be outside the box. "
+        "Give the ends as decimals or fractions for an exact count."
+    )
+    return replace(result, inner_partition=inner, notes=(note,))
 
 
 def _with_floors(result: Inspection) -> Inspection:

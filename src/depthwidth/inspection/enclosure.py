@@ -20,7 +20,7 @@ from depthwidth.inspection.witness import Witness, error_at
 from depthwidth.network import FloatArray
 from depthwidth.regions import Partition, partition
 from depthwidth.regions.integers import IntegerNetwork
-from depthwidth.rigor import float_down, float_up, rational, working_precision
+from depthwidth.rigor import Rational, float_down, float_up, rational, working_precision
 
 MAX_WORK = 3_000_000
 _HIGHEST_EXACT_DEGREE = 16
@@ -101,7 +101,9 @@ def enclose_error(
             "The squared error cannot be bounded within the range of float64. "
             "Use a smaller box, rescale the formula, or raise --max-work."
         )
-    totals = _on_true_box(totals, scope.inner, where.ranges)
+    if totals.sup_lower > totals.sup_upper or totals.mse_lower > totals.mse_upper:
+        raise RuntimeError(f"the proven ends contradict each other: {totals}")
+    totals = _on_true_box(totals, rational(scope.inner_share))
     return ProvenError(
         totals.sup_lower,
         totals.sup_upper,
@@ -135,15 +137,8 @@ def _inside(
     )
 
 
-def _on_true_box(
-    totals: Totals,
-    inner: Sequence[tuple[Fraction, Fraction]],
-    outer: Sequence[tuple[Fraction, Fraction]],
-) -> Totals:
+def _on_true_box(totals: Totals, kept: Rational) -> Totals:
     """Irrational ends were rounded outward. The rim may hold any error up to the sup."""
-    kept = rational(
-        math.prod((b - a) / (d - c) for (a, b), (c, d) in zip(inner, outer, strict=True))
-    )
     most = rational(totals.sup_upper) ** 2
     upper = min(rational(totals.mse_upper) / kept, most) if kept > 0 else most
     lower = max(rational(totals.mse_lower) - (1 - kept) * most, rational(0))

@@ -2,19 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
 
 from depthwidth.errors import InputError
+from depthwidth.files import PathLike
 from depthwidth.formula.constants import number_text
 from depthwidth.formula.tokens import exact_decimal, shortened
-from depthwidth.tables import read_matrix
+from depthwidth.tables import read_matrix, read_table
 
 _DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = re.compile(rf"\s*({_DECIMAL})\s*(?:/\s*(0*[1-9][0-9]*)\s*)?")
 _LARGEST = Fraction(10) ** 300
+# A miss looks for the nearest spelling, which is slow. Past this, only exact names are tried.
+_MOST_NAMES_TRIED = 100
 
 
 def exact_number(given: object) -> Fraction | None:
@@ -29,12 +33,13 @@ def exact_number(given: object) -> Fraction | None:
     return value
 
 
-def read_points(through: object, inputs: int) -> list[tuple[Fraction, ...]]:
+def read_points(through: object, names: Sequence[str]) -> list[tuple[Fraction, ...]]:
     """Two or three points. Each entry is a point, its text as "0,1/2,1", or a table of points."""
+    inputs = len(names)
     entries = [through] if isinstance(through, str | os.PathLike) else through
     if not isinstance(entries, Iterable):
         raise InputError("Cannot read the points to go through. Give a list of two or three.")
-    points = [point for entry in entries for point in _points_in(entry, inputs)]
+    points = [point for entry in entries for point in _points_in(entry, names)]
     if len(points) not in (2, 3):
         raise InputError(
             f"--through needs two points for a segment or three for a plane, not {len(points)}. "
@@ -49,19 +54,38 @@ def read_points(through: object, inputs: int) -> list[tuple[Fraction, ...]]:
     return points
 
 
-def _points_in(entry: object, inputs: int) -> list[tuple[Fraction, ...]]:
+def _points_in(entry: object, names: Sequence[str]) -> list[tuple[Fraction, ...]]:
     rows: Iterable[Iterable[object]]
     if isinstance(entry, str):
         entry = entry.strip()
     if isinstance(entry, os.PathLike) or (isinstance(entry, str) and _names_a_file(entry)):
-        table = read_matrix(entry)
-        is_one_column = len(table) == inputs > 1 and len(table[0]) == 1
+        table = _by_name(entry, names) or read_matrix(entry)
+        is_one_column = len(table) == len(names) > 1 and len(table[0]) == 1
         rows = [[row[0] for row in table]] if is_one_column else table
     elif isinstance(entry, str):
         rows = [re.split(r"\s*,\s*|\s+", entry.strip("()[] "))]
     else:
         rows = [list(entry) if isinstance(entry, list | tuple) else np.ravel(np.asarray(entry))]
     return [tuple(map(_coordinate, row)) for row in rows]
+
+
+def _by_name(path: PathLike, names: Sequence[str]) -> list[tuple[str, ...]] | None:
+    """The rows in the inputs' order, if the header names any input. It must then name them all."""
+    table = read_table(path, expect=names)
+    if not table.has_header or len(table.names) == 1:
+        return None
+    found = set()
+    for name in names if len(names) <= _MOST_NAMES_TRIED else set(names) & set(table.names):
+        with suppress(InputError):
+            found.add(table.find(name))
+    if not found:
+        return None
+    columns = [table.find(name) for name in names]
+    if len(set(columns)) < len(columns):
+        raise InputError(
+            f"{table.source} has one column for two inputs. Give each its own, spelled exactly so."
+        )
+    return list(zip(*map(table.decimals, columns), strict=True))
 
 
 def _names_a_file(text: str) -> bool:

@@ -35,6 +35,8 @@ class Inspection:
     mse_floor: float | None = None
     notes: tuple[str, ...] = ()
     folder: Path | None = None
+    inner_partition: Partition | None = None
+    """The regions surely in the box, if others lie within rounding of an irrational end."""
 
     @property
     def regions(self) -> int | None:
@@ -85,10 +87,13 @@ class Inspection:
     def summary(self) -> dict[str, Any]:
         most = self.most_regions
         most = most if most is not None and most < 10**_MOST_DIGITS else None
+        least = self.inner_partition or self.partition
         summary = {
             **self.network.summary(),
             "regions": self.regions,
             "pieces": self.pieces,
+            "regions_lower": least and least.regions,
+            "pieces_lower": least and least.pieces,
             "most_regions": most,
             "most_pieces": None if self.pieces is None else most,
             **(self.scope.summary() if self.scope else {}),
@@ -119,10 +124,17 @@ class Inspection:
         ]
         if self.scope:
             facts.append(("Where", self.scope.text))
-        for label, count in (("Regions", self.regions), ("Pieces", self.pieces)):
+        inner = self.inner_partition or self
+        for label, least, count in (
+            ("Regions", inner.regions, self.regions),
+            ("Pieces", inner.pieces, self.pieces),
+        ):
             if count and self.most_regions:
+                found = (
+                    f"{count:,} (exact)" if least == count else f"{least:,} to {count:,} (proven)"
+                )
                 most = _at_most(self.most_regions)
-                facts.append((label, f"{count:,} (exact), of at most {most} for this shape"))
+                facts.append((label, f"{found}, of at most {most} for this shape"))
         if self.scope and self.target and self.error:
             sup, mse = self.error.described()
             facts.append(("Against", "; ".join(self.target.texts)))

@@ -1,5 +1,6 @@
 """Where to look, and against what: a box, a box with inputs held still, or a slanted slice."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -8,12 +9,16 @@ from typing import Any
 
 from depthwidth.domain import Box, Ends
 from depthwidth.errors import InputError
+from depthwidth.formats.ranges import Ranges
 from depthwidth.formula.constants import store_constant
 from depthwidth.formula.tokens import shortened
 from depthwidth.inspection.points import exact_number, read_points
 from depthwidth.network import Layer, Network
 from depthwidth.regions import Slice
 from depthwidth.target import Target, box_from_json, make_target
+
+_LARGEST_STATED = 1e299
+_LONGEST_PART = 200
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,13 @@ class Scope:
     """The names of the slice's coordinates."""
     is_whole_box: bool
     text: str
+
+    @property
+    def inner_share(self) -> Fraction:
+        """The part of the slice that surely lies in the true box."""
+        assert self.slice is not None
+        pairs = zip(self.inner, self.slice.ranges, strict=True)
+        return Fraction(math.prod((b - a) / (d - c) for (a, b), (c, d) in pairs))
 
     def summary(self) -> dict[str, Any]:
         summary: dict[str, Any] = {"input_names": list(self.hull.names), "where": self.text}
@@ -48,8 +60,12 @@ def choose_scope(
     const: Mapping[str, Any] | None,
     fix: Mapping[str, Any] | None,
     through: object,
+    stated: Ranges | None = None,
 ) -> tuple[Scope | None, Target | None]:
-    """The scope is None if nothing says where to look, and the target if there is no formula."""
+    """The scope is None if nothing says where to look, and the target if there is no formula.
+
+    `stated` holds the ranges of an NNet header.
+    """
     if fix and through is not None:
         raise InputError("--fix and --through each choose a slice. Give one of them.")
     fixed = _fixed_values(fix)
@@ -60,6 +76,8 @@ def choose_scope(
         target = _on_stored_box(network.certificate["target"], formula, const)
     elif through is not None:
         target = make_target(formula, dict.fromkeys(_declarations(network), "0:1"), const=const)
+    elif stated and all(abs(end) <= _LARGEST_STATED for ends in stated for end in ends):
+        target = make_target(formula, _stated_box(network, stated, fixed), const=const)
     elif against is None and not fixed:
         return None, None
     else:
@@ -125,6 +143,25 @@ def _on_stored_box(
     return make_target(formula, box, const=const)
 
 
+def _stated_box(network: Network, stated: Ranges, fixed: dict[str, Fraction]) -> dict[str, str]:
+    """A header's ranges as a box. An input whose range is a single number joins `fixed`."""
+    box, remaining = {}, iter(stated)
+    for declaration in _declarations(network):
+        stem, _, size = declaration.removesuffix("]").partition("[")
+        lows, highs = [], []
+        for name in [f"{stem}[{index}]" for index in range(int(size))] if size else [stem]:
+            low, high = next(remaining)
+            if low == high:
+                fixed.setdefault(name, Fraction(repr(low)))
+                high += max(1, abs(high))
+            lows.append(repr(low).removesuffix(".0"))
+            highs.append(repr(high).removesuffix(".0"))
+        box[declaration] = ":".join(
+            ends[0] if len(set(ends)) == 1 else f"[{', '.join(ends)}]" for ends in (lows, highs)
+        )
+    return box
+
+
 def _declarations(network: Network) -> list[str]:
     """The network's own input names as boxes declare them, or else x or x[n]."""
     declarations: list[str] = []
@@ -135,7 +172,18 @@ def _declarations(network: Network) -> list[str]:
             declarations = []
             break
         declarations.append(f"{stem}[{len(names)}]" if is_vector else stem)
-    return declarations or [{1: "x"}.get(network.inputs, f"x[{network.inputs}]")]
+    if declarations and _can_declare(declarations):
+        return declarations
+    return [{1: "x"}.get(network.inputs, f"x[{network.inputs}]")]
+
+
+def _can_declare(declarations: list[str]) -> bool:
+    """A trained network's inputs may repeat a name, or take one such as `sin`."""
+    try:
+        make_target("0", dict.fromkeys(declarations, "0:1"))
+    except InputError:
+        return False
+    return len(set(declarations)) == len(declarations)
 
 
 def _example_box(network: Network) -> str:
@@ -197,7 +245,7 @@ def _boxed(target: Target, values: Mapping[str, Fraction]) -> Scope:
 
 
 def _slanted(box: Box, through: object) -> Scope:
-    points = read_points(through, box.dimension)
+    points = read_points(through, box.names)
     where = Slice.through(points)
     corners = [*points, where.point([Fraction(1)] * where.dimension)]
     hull = tuple((min(values), max(values)) for values in zip(*corners, strict=True))
@@ -214,4 +262,5 @@ def _slanted(box: Box, through: object) -> Scope:
 
 
 def _listed(parts: Sequence[str]) -> str:
+    parts = [part if len(part) <= _LONGEST_PART else f"{part[:_LONGEST_PART]}..." for part in parts]
     return ", ".join(parts if len(parts) <= 8 else [*parts[:6], "...", parts[-1]])
