@@ -17,7 +17,7 @@ from depthwidth.formats.ranges import Ranges, certified_ranges, given_ranges
 from depthwidth.formats.reading import Reading, read
 from depthwidth.formats.writing import encode
 from depthwidth.network import Layer, Network
-from depthwidth.solvers import NeuronBounds, bounds_files, neuron_bounds, weight_range
+from depthwidth.solvers import NeuronBounds, bounds_files, bounds_paths, neuron_bounds, weight_range
 
 Fate = Literal["none", "kept", "weakened", "dropped"]
 
@@ -106,6 +106,11 @@ def convert(
     if ranges is None and (to_nnet or bounds):
         ranges = certified_ranges(original)
     notes += _changes(reading, network, rounded, states_box=to_nnet or bounds, clip=clip)
+    if reading.box and ranges and not clip and not _contains(reading.box, ranges):
+        notes.append(
+            "The source clips its inputs to a box that --box reaches past, so the two files "
+            "differ there. Add --clip to keep the clipping."
+        )
     if to_nnet and ranges is None:
         notes.append("The file states no limits on its inputs. Give --box to state them.")
 
@@ -118,8 +123,15 @@ def convert(
     write_atomically(destination, content)
     for path, text in extras.items():
         write_atomically(path, text)
+    for path in bounds_paths(destination) if proven is None else ():
+        if os.path.exists(path):
+            notes.append(f"{path} is for an earlier network. Add --bounds to replace it.")
     exact = not (rounded or reading.folded)
     return Conversion(network, (Path(destination), *extras), fate, exact, tuple(notes), proven)
+
+
+def _contains(outer: Ranges, inner: Ranges) -> bool:
+    return all(a <= c and d <= b for (a, b), (c, d) in zip(outer, inner, strict=True))
 
 
 def _is_nnet(destination: PathLike, dtype: str | None) -> bool:

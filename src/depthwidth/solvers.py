@@ -119,14 +119,20 @@ def export_bounds(
     return bounds
 
 
+def bounds_paths(network_path: PathLike) -> list[Path]:
+    return [Path(f"{os.fspath(network_path)}.{kind}.json") for kind in ("bounds", "neurons")]
+
+
 def bounds_files(bounds: NeuronBounds, network_path: PathLike) -> dict[Path, str]:
     inputs = [
         {"key": key, "lower_bound": low, "upper_bound": high}
         for key, (low, high) in enumerate(bounds.box)
     ]
     return {
-        Path(f"{os.fspath(network_path)}.{kind}.json"): json.dumps(content, allow_nan=False) + "\n"
-        for kind, content in (("bounds", inputs), ("neurons", bounds.summary()))
+        path: json.dumps(content, allow_nan=False) + "\n"
+        for path, content in zip(
+            bounds_paths(network_path), (inputs, bounds.summary()), strict=True
+        )
     }
 
 

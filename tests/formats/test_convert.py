@@ -113,3 +113,15 @@ def test_a_refusal_changes_no_file(cli, tmp_path, words, message):
     assert message in outcome.err
     assert (tmp_path / words[1]).read_text() == "old"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_box_past_the_sources_clipping_is_reported(cli, tmp_path):
+    (tmp_path / "a.nnet").write_text(NNET)
+    assert "differ there" in cli("convert", "a.nnet", "b.nnet", "--box", "x=0:5").out
+    assert "differ there" not in cli("convert", "a.nnet", "b.nnet", "--box", "x=1:4").out
+
+
+def test_bounds_left_from_an_earlier_network_are_reported(cli, tmp_path):
+    (tmp_path / "a.nnet").write_text(NNET)
+    assert "earlier" not in cli("convert", "a.nnet", "b.onnx", "--bounds").out
+    assert "neurons.json is for an earlier" in cli("convert", "a.nnet", "b.onnx", "--clip").out
