@@ -74,6 +74,22 @@ def test_a_linear_function_gets_zero(text, norm):
     assert found.witness_at(1) is None
 
 
+def test_irrational_ends_are_rounded_inward():
+    """The box is a few hundred floats long, so one more would show."""
+    length = Fraction(1, 10**13)
+    for norm, exact in (("sup", length**2 / 8), ("mse", length**4 / 180)):
+        assert 0.9 * exact < floors("x^2", "pi:pi + 1e-13", norm).at(1) <= exact
+
+
+def test_a_grid_that_misreads_a_spike_pays_for_it():
+    target = make_target("exp(-1e4*x^2)", {"x": "-1:1"})
+    with working_precision():
+        grid = fits._Grid(Profile(on_box(target.formula, 0, target.box)), 2, 1)
+        bound = fits.FitBound(grid, grid.whole_misfit())
+        error_of_zero = mp.sqrt(mp.pi / 20_000) / 2
+        assert number(bound.at(1)) <= error_of_zero < bound.details()["total"]
+
+
 def test_kinks():
     assert 0.499 < floors("abs(x)", "-1:1").at(1) <= 0.5
     assert 0.99 / 12 < floors("abs(x)", "-1:1", "mse").at(1) <= Fraction(1, 12)

@@ -50,6 +50,22 @@ def test_unused_and_linear_inputs_change_nothing(norm):
         assert floors(text, norm=norm).at(4) == pytest.approx(alone, rel=0.005)
 
 
+def test_cells_in_the_plane_come_close_to_a_real_fit():
+    """A fit of exp(t) with equal pieces, read at t = x + y/1000, is a network of the plane."""
+    pieces, reach = 1000, 0.251
+    mean_square = np.expm1(0.5) / 0.5 * np.expm1(0.002) / 0.002
+    achieved = mean_square * (reach / pieces) ** 4 / 720
+    found = floors("exp(x + y/1000)", {"x": "0:0.25", "y": "0:1"}, "mse").at(pieces)
+    assert 0.9 * achieved < found <= achieved
+
+
+def test_a_network_written_as_a_formula_has_no_floor_at_its_own_shape():
+    text, hidden = "relu(relu(x + y/3) - 2*relu(y - x/7 - 0.1) - 0.2)", [2, 1]
+    for norm in ("sup", "mse"):
+        assert floors(text, norm=norm).for_hidden(hidden) == 0
+    assert floors(text).at(2) > 0
+
+
 def test_a_long_sum():
     box, one = {"x[200]": "0:3"}, {"x": "0:3"}
     assert floors("sum(sin(x))", box).at(9) == pytest.approx(

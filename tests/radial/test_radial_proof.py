@@ -14,6 +14,7 @@ from scipy.linalg import eigh
 from depthwidth.distributions import parse_distribution
 from depthwidth.distributions.norms import AffineNorm
 from depthwidth.distributions.radial_laws import level_law
+from depthwidth.floors.radial_bound import Expansion
 from depthwidth.floors.radial_pieces import Piece, fit_pieces
 from depthwidth.floors.radial_spectrum import estimated_shares, shares
 from depthwidth.floors.radial_weight import Weight
@@ -155,6 +156,13 @@ def test_the_law_dominates_its_share_of_the_weight(text, exponent, dimension):
     for lo, hi in [(0, 0.125), (0.25, 0.5), (0.875, 1), (0, 1)]:
         bound = weight.mass(Interval(rational(lo * top), rational(hi * top)))
         assert mpmath.betainc(half, exponent + 1, lo, hi, regularized=True) <= exact(bound)
+
+
+def test_the_floor_pays_for_the_stand_in_and_the_share():
+    # In the plane one ridge reaches half of ‖x‖², and the mean is free: (√(18/2) − √1)² / 2.
+    weight, squares = Weight(2, Rational(1), Rational(1)), (Rational(5), Rational(18))
+    expansion = Expansion(weight, Rational(1, 2), squares, Rational(1), np.array([5.0, 18.0]))
+    assert 2 - Rational(1, 10**30) < expansion.floor(1) <= 2
 
 
 def test_a_weight_past_the_support_has_no_share():
