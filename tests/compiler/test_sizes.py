@@ -63,6 +63,8 @@ def test_sine_to_twelve_digits():
         ("softplus(x)", "-20:20", 1e-4),
         ("max(x^2, 1 - x)", "-1:2", 1e-4),
         ("log(x)", "1:10", 1e-2),
+        ("max(x^2, 0.3, x + 0.1)", "-2:2", 0.1),
+        ("max(x^2, 0.3, x + 0.1)", "-2:2", 3e-3),
     ],
 )
 def test_convex_and_concave_functions_are_built_down_to_their_floor(text, ends, eps):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from depthwidth.circuit.circuit import Floats
 from depthwidth.constructions.bank import Broken, term_sizes, zigzag
 from depthwidth.constructions.curve import Curve
+from depthwidth.constructions.marching import marched_edges
 
 _MOST_ROUNDS = 60
 _PATIENCE = 6
@@ -19,6 +20,7 @@ _STATIONS = np.array([0, 0.03, 0.1, 0.2113, 0.3, 0.4, 0.5, 0.6, 0.7, 0.7887, 0.9
 _FINE_STATIONS = np.unique(
     np.concatenate([_STATIONS, np.linspace(0, 1, 65) ** 2, np.linspace(0, 1, 65)])
 )
+_FEW = 64
 _SETTLING_SIZE = 512
 # Larger fits are regular enough for the few stations, and get fewer rounds.
 _LARGE = 4096
@@ -105,37 +107,43 @@ class Fitter:
     def _fitted(self, pieces: int) -> Fit:
         if pieces not in self._fits:
             smaller = [size for size in self._ladder if size < pieces]
-            start = self._respread(self._fits[smaller[-1]], pieces) if smaller else self._ends()
-            self._fits[pieces] = self._balanced(start)
+            start = self._fits[smaller[-1]] if smaller else self._fit_on(self._ends(), _STATIONS)
+            kinks = self._curve.kinks
+            fit = self._balanced(start, pieces, kinks if len(kinks) < pieces else np.empty(0))
+            # A knot on every kink is wasteful when the pieces are few.
+            if self._degree == 1 and len(kinks) and pieces <= _FEW:
+                edges = marched_edges(self._curve, pieces, fit.error)
+                other = fit if edges is None else self._fit_on(edges, _FINE_STATIONS)
+                fit = other if other.error < fit.error else fit
+            self._fits[pieces] = fit
         return self._fits[pieces]
 
     def _ends(self) -> Floats:
         return np.array([self._curve.lo, self._curve.hi])
 
-    def _balanced(self, edges: Floats) -> Fit:
-        best = fit = self._fit_on(edges, _STATIONS)
+    def _balanced(self, start: Fit, pieces: int, pinned: Floats) -> Fit:
+        best = fit = self._fit_on(self._respread(start, pieces, pinned), _STATIONS)
         stale = 0
-        for _ in range(_MOST_ROUNDS if len(edges) <= _LARGE else _PATIENCE):
+        for _ in range(_MOST_ROUNDS if pieces <= _LARGE else _PATIENCE):
             even = min(_EVEN_ENOUGH * float(np.median(fit.errors)), 1.01 * float(fit.errors.mean()))
             if fit.error <= max(even, self._curve.noise):
                 break
-            moved = self._respread(fit, len(edges) - 1)
+            moved = self._respread(fit, pieces, pinned)
             # Half steps settle what whole steps keep overshooting, such as an inflection.
             fit = self._fit_on((moved + fit.edges) / 2 if stale else moved, _STATIONS)
             stale = 0 if fit.error < best.error / 1.0005 else stale + 1
             best = fit if fit.error < best.error else best
             if stale == _PATIENCE:
                 break
-        if len(edges) > _LARGE:
+        if pieces > _LARGE:
             return best
         return self._fit_on(best.edges, _FINE_STATIONS)
 
-    def _respread(self, fit: Fit, pieces: int) -> Floats:
-        """Edges that share out the error evenly. Kinks are edges, if there are enough pieces."""
+    def _respread(self, fit: Fit, pieces: int, pinned: Floats) -> Floats:
+        """Edges that share out the error evenly, and include the pinned points."""
         need = fit.errors ** (1 / (self._degree + 1))
         total = np.concatenate([[0], np.cumsum(need + 1e-3 * need.mean() + 1e-100)])
-        kinks = self._curve.kinks if len(self._curve.kinks) < pieces else np.empty(0)
-        fixed = np.concatenate([[self._curve.lo], kinks, [self._curve.hi]])
+        fixed = np.concatenate([[self._curve.lo], pinned, [self._curve.hi]])
         marks = np.interp(fixed, fit.edges, total)
         counts = _apportion(np.diff(marks), pieces)
         starts = np.concatenate([[0], np.cumsum(counts)])
