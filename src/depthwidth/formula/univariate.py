@@ -1,7 +1,7 @@
 """A part of a formula, seen as a function of one of its nodes."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
@@ -98,10 +98,19 @@ def _renumbered(node: Node, renamed: Mapping[int, int]) -> Node:
             return Indicator(renamed[operand], strict)
 
 
-def piecewise_linear(curve: Formula, interval: Interval) -> Vertices | None:
-    """The exact graph of a one-input formula made of rational sums and kinks; else None."""
+def piecewise_linear(
+    curve: Formula, interval: Interval, spend: Callable[[int], None] = lambda _: None
+) -> Vertices | None:
+    """The exact graph of a one-input formula made of rational sums and kinks; else None.
+
+    `spend` is told of the work on each node before it is done, in about microseconds.
+    """
     graphs: list[Vertices] = []
     for node in curve.nodes:
+        below = [graphs[operand] for operand in operands(node)]
+        bits = max((point.height_bits() for graph in below for point, _ in graph), default=0)
+        vertices = sum(len(graph) - 2 for graph in below) + 2
+        spend(vertices * (len(below) + 2) * (4 + (bits >> 7)))
         match node:
             case Input():
                 graph = [(interval.lo, interval.lo), (interval.hi, interval.hi)]

@@ -4,6 +4,7 @@ Every method takes signals with intervals that hold the quantities they stand fo
 signal that stands for the exact result.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -15,6 +16,7 @@ from depthwidth.checker.uniform.multiplication import long_multiplication
 from depthwidth.checker.uniform.residual import Piece, Worst, largest_residual
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
+from depthwidth.checker.uniform.work import cost_of
 from depthwidth.errors import CheckFailed
 from depthwidth.formula.graph import Formula
 from depthwidth.formula.univariate import Vertices, height, piecewise_linear
@@ -105,11 +107,15 @@ class Blocks:
         placed = list(zip(knots, sides, strict=True))
         hinges = self.wiring.hinges(hint["bank"], argument, interval, placed, self.label)
         cells, origin = cells_between(knots, interval), hint["origin"].number()
+        work, parts = self.wiring.work, hint["parts"].entries()
+        work.spend(
+            20 * (len(parts) + 1) * (len(knots) + 1) * cost_of((interval.lo, interval.hi)) // 3
+        )
         main = Line.read(hint["line"], origin, argument, hinges)
         total = [(_ONE, main.signal)]
         squares: list[_Part] = []
         copies: list[_Part] = []
-        for part in hint["parts"].entries():
+        for part in parts:
             weight = part["weight"].number()
             line = Line.read(part["line"], origin, argument, hinges)
             if part["of"].word("square", "curve") == "square" or curve is None:
@@ -118,11 +124,13 @@ class Blocks:
             else:
                 copies.append((weight, line))
                 inner = self.curve(part["block"], curve, line.signal, line.range_on(cells))
+            work.read(line.signal.form)
+            work.read(inner.form)
             total.append((weight, inner))
         pieces = _pieces(cells, main, squares, copies)
         if curve is None:
             residual = max(_distance_to_square(piece) for piece in pieces)
-        elif not (squares or copies) and (graph := piecewise_linear(curve, interval)):
+        elif not (squares or copies) and (graph := piecewise_linear(curve, interval, work.spend)):
             residual, near = max(_distance_to_graph(piece, graph) for piece in pieces)
             self.residuals.append(Worst(float_up(residual), float_up(near)))
         else:
@@ -133,6 +141,7 @@ class Blocks:
         self, hint: Hint, curve: Formula, argument: Signal, interval: Interval
     ) -> Signal:
         """Sums of squares of sums, which make an exact polynomial P in u = scale·(t − centre)."""
+        work = self.wiring.work
         scale, centre = hint["scale"].number(), hint["centre"].number()
         reach = interval.widened(argument.error.rounded).shifted(-centre).scaled(scale)
         stretch = rational(float_up(reach.magnitude)) or _ONE
@@ -144,6 +153,10 @@ class Blocks:
             numbers = weights.numbers(len(signals))
             used = [at for at, number in enumerate(numbers) if number]
             polynomial = sum((polynomials[at] * numbers[at] for at in used), Polynomial())
+            # Squaring doubles the length of the coefficients, even where the degree stays low.
+            work.spend((polynomial.degree() + 2) ** 2 * cost_of(polynomial.coeffs()))
+            for at in used:
+                work.read(signals[at].form)
             return polynomial, mix((numbers[at], signals[at]) for at in used)
 
         for step in hint["squares"].entries():
@@ -161,7 +174,7 @@ class Blocks:
         return computed.loosened(argument.error * lipschitz + Error.both(residual))
 
     def _residual(self, curve: Formula, pieces: tuple[Piece, ...], closeness: float) -> Rational:
-        worst = largest_residual(curve, pieces, closeness, self.expected)
+        worst = largest_residual(curve, pieces, closeness, self.expected, self.wiring.work)
         if not worst.bound < float("inf"):
             raise CheckFailed(
                 f"The error of {self.label} cannot be bounded where its argument is near "
@@ -201,5 +214,5 @@ def _distance_to_graph(piece: Piece, graph: Vertices) -> tuple[Rational, Rationa
     constant, linear, _ = piece.polynomial
     lo, hi = piece.cell.lo, piece.cell.hi
     vertices = [(lo, height(graph, lo)), (hi, height(graph, hi))]
-    vertices += [vertex for vertex in graph if lo < vertex[0] < hi]
+    vertices += graph[bisect_left(graph, (lo,)) : bisect_left(graph, (hi,))]
     return max((abs(constant + linear * point - value), point) for point, value in vertices)

@@ -13,8 +13,9 @@ from depthwidth.checker.uniform.rotations import euclidean_norm
 from depthwidth.checker.uniform.rounding import Floats
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
+from depthwidth.checker.uniform.work import Work, size_of
 from depthwidth.errors import CheckFailed
-from depthwidth.formula.graph import Formula, Linear, Maximum, Product
+from depthwidth.formula.graph import Formula, Linear, Maximum, Product, operands
 from depthwidth.formula.ranges import Ranges
 from depthwidth.formula.roots import euclidean_terms
 from depthwidth.formula.univariate import NotUnivariate, Terms, restrict, split_off, terms_of
@@ -55,7 +56,8 @@ class _Deriver:
             raise CheckFailed("The certificate claims a bound on a box, but states no box.")
         self._formula: Formula = target.formula
         self._proof, self._ranges = proof, ranges
-        self._wiring = Wiring(network, target.box, proof)
+        self._work = Work(network, target.formula)
+        self._wiring = Wiring(network, target.box, proof, self._work)
         self._known = dict(enumerate(self._wiring.inputs))
         self._groups: dict[int, tuple[Terms, Signal]] = {}
         self._suspect: str | None = None
@@ -87,6 +89,7 @@ class _Deriver:
                 f"No step of the proof computes {self._label(node)}: the formula differs from the "
                 "one that the network was built for."
             )
+        self._work.read(self._known[node].form)
         return self._known[node]
 
     def _factor(self, node: int | None) -> tuple[Signal, Interval]:
@@ -104,6 +107,7 @@ class _Deriver:
             )
         position = step["node"].index(len(nodes))
         label = self._label(position)
+        self._work.spend(len(operands(nodes[position])) // 4)
         expected = float_up(abs(step["error"].number())) if step.has("error") else 0.0
         blocks = Blocks(self._wiring, label, expected)
         match (
@@ -142,7 +146,9 @@ class _Deriver:
         terms, parts = terms_of(node), []
         for entry in step["groups"].entries():
             group = self._groups.get(entry.value) if type(entry.value) is int else None
+            self._work.spend(len(group[0]) if group else 0)
             if group and (ratio := split_off(terms, group[0])):
+                self._work.read(group[1].form)
                 parts.append((rational(ratio), group[1]))
         parts += [(rational(weight), self._signal(term)) for term, weight in terms.items()]
         return mix(parts, rational(node.constant))
@@ -156,6 +162,7 @@ class _Deriver:
                 f"The proof takes {blocks.label} for a function of {self._label(argument)} alone, "
                 "which it is not."
             ) from None
+        self._work.spend(10 * size_of(curve) + len(operands(self._formula.nodes[argument])))
         signal = blocks.curve(step["block"], curve, self._signal(argument), self._ranges[argument])
         for worst in blocks.residuals:
             if self._suspect is None and worst.bound > 1.25 * blocks.expected:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 
+from depthwidth.checker.uniform.work import SPARE_UNITS, Work, size_of
 from depthwidth.formula.enclosure import Undefined, enclose
 from depthwidth.formula.graph import Formula
 from depthwidth.formula.series import taylor
@@ -19,7 +20,7 @@ from depthwidth.rigor import (
     working_precision,
 )
 
-_SPARE_SPLITS = 40_000
+_SPARE_UNITS = 2 * SPARE_UNITS // 5
 _SPLITS_PER_PIECE = 8
 _NARROWEST_SHARE = Rational(1, 1 << 110)
 _NEGLIGIBLE = 2.0**-12
@@ -42,14 +43,29 @@ class Piece:
 class Worst:
     bound: float
     near: float
+    splits: int = 0
 
 
-@lru_cache(maxsize=256)
 def largest_residual(
-    curve: Formula, pieces: tuple[Piece, ...], closeness: float, expected: float
+    curve: Formula, pieces: tuple[Piece, ...], closeness: float, expected: float, work: Work
 ) -> Worst:
     """The bound always holds. Cells are split until it is within a share `closeness` of a value
     that the residual takes, or is negligible beside `expected`, or the work allowed is done."""
+    degree = max(len(piece.polynomial) for piece in pieces) - 1
+    images = 1 + max(len(piece.copies) for piece in pieces)
+    cost = 100 + 50 * size_of(curve) + degree * degree // 8
+    work.enclose(images * len(pieces), cost)
+    splits = _SPARE_UNITS // (2 * images * cost) + _SPLITS_PER_PIECE * len(pieces)
+    worst = _search(curve, pieces, closeness, expected, splits)
+    # A remembered search is paid for too, or the verdict would depend on what was checked before.
+    work.enclose(2 * images * worst.splits, cost)
+    return worst
+
+
+@lru_cache(maxsize=256)
+def _search(
+    curve: Formula, pieces: tuple[Piece, ...], closeness: float, expected: float, splits: int
+) -> Worst:
     degree = max(len(piece.polynomial) for piece in pieces) - 1
     order = 6 if degree < 3 and not any(piece.copies for piece in pieces) else 12
     cells: list[tuple[float, int, Interval, Piece, BallPolynomial]] = []
@@ -65,7 +81,7 @@ def largest_residual(
     with working_precision(128 + 3 * degree):
         for piece in pieces:
             visit(piece.cell, piece, BallPolynomial([Ball(term) for term in piece.polynomial]))
-        for _ in range(_SPARE_SPLITS + _SPLITS_PER_PIECE * len(pieces)):
+        for _ in range(splits):
             bound, _, cell, piece, polynomial = cells[0]
             # Far past what was expected, the claim is lost, and a rough figure says enough.
             share = closeness if reached <= 4 * expected else 1.0
@@ -76,7 +92,7 @@ def largest_residual(
             heapq.heappop(cells)
             for half in cell.halves():
                 visit(half, piece, polynomial)
-    return Worst(-cells[0][0], float_up(cells[0][2].middle))
+    return Worst(-cells[0][0], float_up(cells[0][2].middle), len(cells) - len(pieces))
 
 
 def _on_cell(

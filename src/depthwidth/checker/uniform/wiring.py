@@ -18,6 +18,7 @@ from depthwidth.affine import Form, combine
 from depthwidth.checker.uniform.hints import Hint, malformed
 from depthwidth.checker.uniform.rounding import Floats, LayerBounds, bound_layer
 from depthwidth.checker.uniform.signals import Error, Signal
+from depthwidth.checker.uniform.work import Work
 from depthwidth.domain import Box
 from depthwidth.errors import CheckFailed
 from depthwidth.network import Network
@@ -46,8 +47,9 @@ class Hinge:
 class Wiring:
     """Inputs, hidden neurons and outputs share one numbering, in that order."""
 
-    def __init__(self, network: Network, box: Box, proof: Hint) -> None:
+    def __init__(self, network: Network, box: Box, proof: Hint, work: Work) -> None:
         self._network = network
+        self.work = work
         self._firsts = [0, *accumulate((network.inputs, *network.hidden))]
         self._banks = proof["banks"].entries()
         self._bounds: list[LayerBounds] = []
@@ -130,9 +132,12 @@ class Wiring:
     def _weighted(self, neuron: int) -> Form:
         """The neuron's sum without its bias, with the carries substituted."""
         row = list(zip(*self._row(neuron), strict=True))
+        self.work.spend(3 * len(row))
         direct = {source: rational(weight) for source, weight in row if source in self._ranges}
         carried = [
-            (weight, self._carried[source]) for source, weight in row if source not in direct
+            (weight, self.work.read(self._carried[source]))
+            for source, weight in row
+            if source not in direct
         ]
         return combine([*carried, (1, Form(direct))])
 
@@ -182,9 +187,10 @@ class Wiring:
             # The hinges of a bank differ in their bias and sign alone, unless they were altered.
             sources, weights = self._row(neuron)
             row = (side, *sources, *weights)
+            self.work.spend(50 + len(row) // 8)
             if row not in gaps:
                 gaps[row] = self._enclose(
-                    combine([(1, self._weighted(neuron)), (-side, argument.form)])
+                    combine([(1, self._weighted(neuron)), (-side, self.work.read(argument.form))])
                 )
             gap = gaps[row].shifted(self._bias(neuron) + side * knot)
             noise = self._noise(neuron, gap, (side, argument.form), label)
