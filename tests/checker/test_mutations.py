@@ -4,6 +4,7 @@ import copy
 import random
 import re
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from build_oracle import hard_points
 
 import depthwidth
 from depthwidth import CheckFailed, InputError
+from depthwidth.figures import rounded_down, rounded_up
 from depthwidth.network import Layer
 
 BOX = {"x": (-1, 1), "y": (-1, 1)}
@@ -177,3 +179,18 @@ def test_a_newer_format_and_a_truncated_file_exit_with_2(cli):
     Path("net.onnx").write_bytes(Path("net.onnx").read_bytes()[:-200])
     with pytest.raises(InputError, match="truncated"):
         depthwidth.check("net.onnx")
+
+
+def test_the_verdict_shows_the_whole_claim(cli):
+    """A smaller box or another constant may make a true claim, but not the one that was built."""
+    constants = {"a": 2, "b": [1, 2, 3]}
+    network = depthwidth.build("a*x +\r sum(b)*y", BOX, 1e-9, const=constants)
+    with_claim(network, lambda c: c["target"]["inputs"][0].update(box="0:0.5")).save("net.onnx")
+    claim = "a*x + sum(b)*y, with x in 0:0.5, y in -1:1, a = 2, b as stored (3 numbers)."
+    assert claim in cli("check", "net.onnx").out
+    assert cli("check", "net.onnx", "--json").json["target"]["constants"]["a"] == "2"
+
+
+@pytest.mark.parametrize("value", [5e-324, 1e-323, 3.3e-321, 1e-5, 0.1, 999.9, 0.0])
+def test_a_printed_figure_is_never_stronger_than_the_proven_one(value):
+    assert Fraction(rounded_down(value)) <= Fraction(value) <= Fraction(rounded_up(value))

@@ -36,16 +36,40 @@ class Verdict:
         return str(self.figures["statement"])
 
     def summary(self) -> dict[str, Any]:
+        stored = self.target.to_json()
+        # An array may have millions of entries.
+        constants = {
+            name: value
+            if isinstance(value, str) or not value["shape"]
+            else {"shape": value["shape"]}
+            for name, value in stored["constants"].items()
+        }
         return {
             "valid": True,
             **self.network.summary(),
             **self.figures,
             "stored_bound": self.network.bound,
-            "target": {key: self.target.to_json()[key] for key in ("formulas", "inputs")},
+            "target": {**stored, "constants": constants},
         }
 
     def __str__(self) -> str:
-        return f"The certificate holds for {'; '.join(self.target.texts)}.\n{self.statement}"
+        stored = self.target.to_json()
+        conditions = [
+            f"{one['name']} in {one['box']}" if "box" in one else f"{one['name']} ~ {one['dist']}"
+            for one in stored["inputs"]
+        ]
+        conditions += [_constant(name, value) for name, value in stored["constants"].items()]
+        claim = f"{'; '.join(self.target.texts)}, with {', '.join(conditions)}"
+        # A carriage return in the stored text could hide a part of the claim on a terminal.
+        return f"The certificate holds for {' '.join(claim.split())}.\n{self.statement}"
+
+
+def _constant(name: str, stored: str | Mapping[str, Any]) -> str:
+    if isinstance(stored, str):
+        return f"{name} = {stored}"
+    if not stored["shape"] and "exact" in stored:
+        return f"{name} = {stored['exact']}"
+    return f"{name} as stored ({'×'.join(map(str, stored['shape'] or [1]))} numbers)"
 
 
 def check(source: Network | PathLike) -> Verdict:

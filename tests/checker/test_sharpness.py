@@ -1,0 +1,290 @@
+"""Each term of the bound is needed: here is a network whose true error would pass it otherwise."""
+
+import itertools
+import random
+from fractions import Fraction
+
+import mpmath as mp
+import numpy as np
+import pytest
+from build_oracle import run_exactly
+from handmade_proofs import bank, certified, curve, line, parabola, shifted
+
+from depthwidth import CheckFailed, check
+from depthwidth.checker import activation_bounds
+from depthwidth.checker.uniform.multiplication import _digit_error
+from depthwidth.checker.uniform.residual import Piece, _search
+from depthwidth.rigor import Interval, rational, to_fraction
+from depthwidth.target import make_target
+
+U = 2.0**-24
+SUM = {"rule": "sum", "node": -1, "groups": []}
+X, XY = {"x": (-1, 1)}, {"x": (-1, 1), "y": (-1, 1)}
+GRID = [Fraction(k, 8) for k in range(-8, 9)]
+
+
+def assert_sharp(network, function, points, within=1.01):
+    verdict = check(network)
+    error = max(abs(run_exactly(network, point)[0] - function(*point)) for point in points)
+    assert error <= verdict.real_bound <= verdict.bound <= within * error
+
+
+def run_in_order(network, point, flush=False):
+    """In the network's type, adding from left to right and the bias last."""
+    kind = np.finfo(network.dtype)
+    values = np.array(point).astype(network.dtype)
+    for number, layer in enumerate(network.layers, start=1):
+        weights = np.where(flush & (abs(layer.weights) < kind.tiny), 0, layer.weights)
+        terms = np.column_stack([weights * values, layer.bias])
+        values = np.cumsum(terms, axis=1, dtype=network.dtype)[:, -1]
+        values = np.maximum(values, 0) if number < network.depth else values
+    return Fraction(float(values[0]))
+
+
+def test_the_input_the_product_and_the_sum_each_round():
+    weight = 1 + 2.0**-12
+    x = weight + U
+    text = f"{Fraction(weight)}*x + {Fraction(U)}"
+    box = {"x": (1, Fraction(x))}
+    network = certified(text, box, [([[weight]], [U])], [SUM], dtype="float32")
+    error = Fraction(weight) * Fraction(x) + Fraction(U) - run_in_order(network, [x])
+    assert 3 * U <= error <= check(network).bound <= 3.01 * U
+
+
+def test_rounding_grows_with_the_number_of_terms():
+    box = {"x": (0, 1), "y[60]": (0, Fraction(U))}
+    network = certified("x + sum(y)", box, [([[1] * 61], [0])], [SUM], dtype="float32")
+    error = 1 + 60 * Fraction(U) - run_in_order(network, [1] + [U] * 60)
+    assert error <= check(network).bound <= 1.1 * error
+
+
+def test_carries_pass_their_rounding_on():
+    layers, text = [([[1]], [U])] * 20, f"x + {20 * Fraction(U)}"
+    network = certified(text, {"x": (0.5, 1)}, layers, [SUM], [], [None] * 19, "float32")
+    error = 1 + 20 * Fraction(U) - run_in_order(network, [1])
+    assert error <= check(network).bound <= 2.1 * error
+
+
+def test_a_carry_is_bounded_as_computed_and_not_as_in_real_arithmetic():
+    layers = [([[1] * 9], [0]), ([[1]], [0])]
+    box = {"x": (1, 2), "y[8]": (Fraction(U), Fraction(2 * U))}
+    network = certified("x + sum(y)", box, layers, [SUM], [], [None], "float32")
+    ((lo, _),) = activation_bounds(network)
+    assert lo[0] <= run_in_order(network, [1] + [U] * 8) == 1
+
+
+@pytest.mark.parametrize(("weight", "x"), [(2.0**-100, 2.0**-60), (2.0**-127, 2.0**100)])
+def test_underflow_and_flushed_weights_are_paid_for(weight, x):
+    text, box = f"{Fraction(weight)}*x", {"x": (0, Fraction(x))}
+    network = certified(text, box, [([[weight]], [0])], [SUM], dtype="float32")
+    assert run_in_order(network, [x], flush=True) == 0
+    assert weight * x <= check(network).bound
+
+
+def test_a_partial_sum_that_overflows_is_refused():
+    box = {"x[3]": ("1.9e38", "2e38")}
+    network = certified("x[0] + x[1] - x[2]", box, [([[1, 1, -1]], [0])], [SUM], dtype="float32")
+    with pytest.raises(CheckFailed, match="output 0 may overflow float32"):
+        check(network)
+    wide = certified("x/1e9", {"x": (0, 1e39)}, [([[1e-9]], [0])], [SUM], dtype="float32")
+    with pytest.raises(CheckFailed, match="Input 0 may overflow float32"):
+        check(wide)
+
+
+def test_a_constant_pays_for_the_range_that_it_stands_for():
+    network = certified("x^2", X, [([[0]], [0.5])], [{"rule": "constant", "node": -1}])
+    assert_sharp(network, lambda x: x * x, zip(GRID))
+
+
+def ramp(shift=0.0, weight=1.0, bias=0.0, limit=2):
+    """3·relu(x), from one hinge on x + shift."""
+    steps = [shifted(0, shift), curve(bank(1, line(0, 0, [3]), [0]))]
+    layers = [([[weight]], [shift + bias]), ([[3]], [0])]
+    return certified("3*relu(x)", X, layers, steps, [[], [1]], [limit])
+
+
+@pytest.mark.parametrize("fault", [{"shift": 0.25}, {"weight": 1.25}, {"bias": 0.25}])
+def test_a_line_pays_for_its_argument_and_for_its_hinges(fault):
+    assert_sharp(ramp(**fault), lambda x: 3 * max(x, 0), zip(GRID))
+
+
+@pytest.mark.parametrize("fault", [{"shift": 0.25}, {"bias": 0.25}])
+def test_a_limit_leaves_room_for_the_same_errors(fault):
+    check(ramp(**fault, limit=1.26))
+    with pytest.raises(CheckFailed, match="not proven"):
+        check(ramp(**fault, limit=1.24))
+
+
+def test_a_hinge_cannot_be_matched_to_its_own_layer():
+    block = bank(0, line(0, 0, [1]), [0])
+    steps = [curve(block, node=1), curve(block, argument=1)]
+    network = certified("relu(relu(x))", X, [([[1]], [0]), ([[1]], [0])], steps, [[1]], [9])
+    with pytest.raises(CheckFailed, match="cannot be a hinge"):
+        check(network)
+
+
+def test_a_carry_that_switches_off_is_refused():
+    network = certified("x", X, [([[1]], [0.75]), ([[1]], [-0.75])], [], [], [None])
+    with pytest.raises(CheckFailed, match="may switch off"):
+        check(network)
+
+
+def test_knots_out_of_order_are_refused():
+    steps = [curve(bank(0, line(0, 0, [1, -1]), [0.5, 0]))]
+    layers = [([[1], [1]], [-0.5, 0]), ([[1, -1]], [0])]
+    with pytest.raises(CheckFailed, match="out of order"):
+        check(certified("sin(x)", X, layers, steps, [[1, 2]], [9, 9]))
+
+
+@pytest.mark.parametrize(("dx", "dy", "bias"), [(0.25, 0, 0), (0, 0.25, 0), (0, 0, 0.25)])
+def test_a_maximum_pays_for_either_operand_and_for_its_hinge(dx, dy, bias):
+    steps = [shifted(0, dx), shifted(1, dy), {"rule": "maximum", "node": -1, "block": {"bank": 1}}]
+    layers = [([[-1, 1], [1, 0]], [dy - dx + bias, 2 + dx]), ([[1, 1]], [-2])]
+    network = certified("max(x, y)", XY, layers, steps, [[], [2]], [3, None])
+    assert_sharp(network, max, itertools.product(GRID[::4], repeat=2))
+
+
+@pytest.mark.parametrize("reach", [2, 1])
+def test_a_product_pays_for_both_factors_and_for_the_room_that_their_errors_need(reach):
+    """With a reach of 1 the parabolas end where the true x ± y do, before the computed ones."""
+    dx, dy = -0.5, -0.25
+    knots, main = parabola(-reach, reach)
+    block = {"kind": "squares", "centres": [0, 0], "scales": [0.5, 0.5]}
+    block["squares"] = [bank(1, main, knots), bank(2, main, knots)]
+    steps = [shifted(0, dx), shifted(1, dy), {"rule": "product", "node": -1, "block": block}]
+    rows = [([0.5, side], dx / 2 + side * dy - knot) for side in (0.5, -0.5) for knot in knots]
+    last = [sign * weight for sign in (1, -1) for weight in main["weights"]]
+    layers = [tuple(zip(*rows, strict=True)), ([last], [0])]
+    banks = [[], list(range(2, 66)), list(range(66, 130))]
+    network = certified("x*y", XY, layers, steps, banks, [9] * 128)
+    corners = itertools.product((-1, 1), repeat=2)
+    assert_sharp(network, lambda x, y: x * y, corners, 1.01 if reach == 2 else 9)
+
+
+@pytest.mark.parametrize("shift", [0, 0.5])
+def test_a_product_that_is_left_out_is_paid_for(shift):
+    block = {"kind": "linear", "centres": [0, 0]}
+    steps = [shifted(0, shift), {"rule": "product", "node": -1, "block": block}]
+    network = certified("x*y", XY, [([[0, 0]], [0])], steps, [[]])
+    assert_sharp(network, lambda x, y: x * y, [(1, 1)], 1.01 + 2 * shift)
+
+
+def squarer(kind, shift, lo, hi, cells=64):
+    """x², from a parabola on x + shift, as a part of a bank or of a polynomial."""
+    knots, main = parabola(lo, hi, cells)
+    inner = bank(1, main, knots)
+    part = {"weight": 1, "of": kind, "line": line(0, 1), "block": inner}
+    block = bank(0, line(), parts=[part])
+    if kind == "polynomial":
+        squares = [{"of": [0, 0.25], "block": inner}]
+        block = {"kind": kind, "scale": 4, "centre": 0, "squares": squares, "sum": [0, 0, 1]}
+    layers = [([[1]] * cells, [shift - knot for knot in knots]), ([main["weights"]], [lo * lo])]
+    banks = [[], list(range(1, cells + 1))]
+    steps = [shifted(0, shift), curve(block, error=0.01)]
+    return certified("x^2", X, layers, steps, banks, [9] * cells)
+
+
+@pytest.mark.parametrize("kind", ["square", "curve", "polynomial"])
+def test_a_square_pays_for_its_argument(kind):
+    assert_sharp(squarer(kind, 0.5, -2, 2), lambda x: x * x, zip(GRID), 1.7)
+
+
+@pytest.mark.parametrize("kind", ["square", "curve", "polynomial"])
+def test_a_square_pays_for_the_middle_of_a_cell(kind):
+    assert_sharp(squarer(kind, 0, -1, 1, 4), lambda x: x * x, zip(GRID))
+
+
+@pytest.mark.parametrize("kind", ["square", "polynomial"])
+def test_a_square_is_checked_wherever_its_computed_argument_may_lie(kind):
+    """The parabola is exact on the box, but one more hinge leaps just past its end."""
+    network = squarer(kind, 0.25, -1, 1.125, 17)
+    first, last = network.layers
+    weights = [*last.weights[0, :-1].tolist(), 1000.0]
+    proof = network.certificate["proof"]
+    block = proof["steps"][1]["block"]
+    block["parts" if kind == "square" else "squares"][0]["block"]["line"]["weights"] = weights
+    layers = [(first.weights, first.bias), ([weights], last.bias)]
+    leaping = certified("x^2", X, layers, proof["steps"], proof["banks"], proof["limits"])
+    assert_sharp(leaping, lambda x: x * x, zip(GRID))
+
+
+def test_a_polynomial_pays_for_its_distance_from_the_curve():
+    block = {"kind": "polynomial", "scale": 1, "centre": 0, "squares": [], "sum": [0, 0.75]}
+    network = certified("x^3", X, [([[0.75]], [0])], [curve(block, error=0.25)])
+    assert_sharp(network, lambda x: x**3, zip(GRID), 1.02)
+
+
+def test_a_kink_between_knots_is_paid_for():
+    network = certified("abs(x)", X, [([[0]], [1])], [curve(bank(0, line(1)))], [[]])
+    assert_sharp(network, abs, zip(GRID))
+
+
+CURVES = {
+    "x^3 - x": lambda x: x**3 - x,
+    "x^4": lambda x: x**4,
+    "x^5": lambda x: x**5,
+    "x^6": lambda x: x**6,
+    "x^13": lambda x: x**13,
+    "8*x^4 - 8*x^2 + 1": lambda x: mp.chebyt(4, x),
+    "16*x^5 - 20*x^3 + 5*x": lambda x: mp.chebyt(5, x),
+    "sin(5*x)": lambda x: mp.sin(5 * x),
+    "exp(3*x)": lambda x: mp.exp(3 * x),
+    "sqrt(abs(x))": lambda x: mp.sqrt(abs(x)),
+    "max(x^2, 0.3)": lambda x: max(x * x, mp.mpf(3) / 10),
+}
+
+
+@pytest.mark.parametrize("text", CURVES)
+def test_a_residual_holds_on_one_wide_cell(text):
+    """Splitting would shrink a missing remainder until no test could see it."""
+    rng, function, formula = random.Random(0), CURVES[text], make_target(text, X).formula
+    for case in range(12):
+        lo, hi = (-1, 1) if case < 6 else sorted(k / 8 for k in rng.sample(range(-8, 9), 2))
+        polynomial = [rng.randint(-8, 8) / 8 for _ in range((0, 3, 9)[case % 3])] or [0]
+        copies = [(-2, 0.5, 0.25), (-1, 1, 0)][: case % 2 * 2]
+        piece = Piece(
+            Interval(rational(lo), rational(hi)),
+            tuple(map(rational, polynomial)),
+            tuple(tuple(map(rational, copy)) for copy in copies),
+        )
+        with mp.workdps(60):
+            error = max(
+                abs(
+                    function(x)
+                    - mp.polyval(polynomial[::-1], x)
+                    - sum(weight * function(slope * x + shift) for weight, slope, shift in copies)
+                )
+                for x in (lo + (hi - lo) * mp.mpf(k) / 32 for k in range(33))
+            )
+            assert error <= _search(formula, (piece,), 0.0, 0.0, 0).bound
+
+
+@pytest.mark.parametrize(
+    ("gate", "centre", "sign_bias", "gate_bias"),
+    [(64, 0.5, 0, 0), (64, 0.25, 0, 0), (64, 0.75, 0, 0), (0.125, 0.5, 0, 0), (64, 0.5, 0, 0.5)],
+)
+def test_one_digit_of_long_multiplication(gate, centre, sign_bias, gate_bias):
+    digits = [{"centre": centre, "gate": gate, "banks": [0, 1, 2]}]
+    block = {"kind": "bits", "centres": [0, 0], "digits": digits}
+    layers = [
+        ([[-1, 0], [1, 0], [0, 1]], [sign_bias, 0, 2]),
+        ([[-gate, 0, 1], [-gate, 0, -1], [0, 0, 1]], [gate_bias - 2, 2 - gate_bias, 0]),
+        ([[2 * centre, -2 * centre, -centre]], [2 * centre]),
+    ]
+    steps = [{"rule": "product", "node": -1, "block": block}]
+    network = certified("x*y", XY, layers, steps, [[2, 3], [5], [6]], [2, 2, None, 3, 3, None])
+    points = itertools.product(GRID, GRID[::4])
+    assert_sharp(network, lambda x, y: x * y, points, 1.02 if gate > 1 and not gate_bias else 4)
+
+
+@pytest.mark.parametrize("nu", [0, Fraction(1, 8)])
+@pytest.mark.parametrize("mu", [0, Fraction(1, 8)])
+@pytest.mark.parametrize("gate", [Fraction(1, 2), 8, 1024])
+def test_the_lemma_for_a_digit_holds_at_every_extreme_of_its_noise(nu, mu, gate):
+    bound = to_fraction(_digit_error(*map(rational, (nu, mu, 1, 1, gate))))
+    nus, mus = {nu, -nu}, {mu, -mu}
+    for t, s, nu1, nu2, mu1, mu2 in itertools.product(GRID, (-1, 0, 1), nus, nus, mus, mus):
+        plus, minus = max(t + nu1, 0), max(nu2 - t, 0)
+        flipped = 2 * (max(s - gate * minus + mu1, 0) - max(-s - gate * minus + mu2, 0)) - s
+        assert abs(flipped) <= 1 + 2 * mu
+        assert abs(t * s - (plus + minus) * flipped) <= bound
