@@ -3,34 +3,18 @@
 Run: python benchmarks/building.py
 """
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from _command import run
 
 from depthwidth.figures import rounded_up
 from depthwidth.target import make_target
 
 TRAINING_SECONDS = 30
 FORMULAS = {"x^2": {"x": "0:1"}, "x*y": {"x": "-1:1", "y": "-1:1"}, "sin(x)": {"x": "0:pi"}}
-
-
-def run(*words: str) -> tuple[dict, float, float]:
-    """The command's JSON, its seconds from start to exit, and its peak memory in MiB."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "depthwidth", *words, "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(words)} failed")
-    mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return json.loads(output), time.perf_counter() - start, mebibytes
 
 
 def build_and_check(formula: str, box: dict[str, str]) -> tuple[dict, float, float, float]:

@@ -3,12 +3,10 @@
 Run: python benchmarks/indicators.py
 """
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
+
+from _command import run
 
 from depthwidth.figures import rounded_up
 
@@ -29,20 +27,8 @@ CASES = [
 ]
 
 
-def run(*words: str) -> tuple[dict, float, float]:
-    """The command's JSON, its seconds of CPU and its peak memory in MiB."""
-    command = [sys.executable, "-m", "depthwidth", *words, "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(words)} failed")
-    mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return json.loads(output), usage.ru_utime + usage.ru_stime, mebibytes
-
-
 def main() -> None:
-    print("The unit ball under `radial(p=2, max=2)`. Times are CPU seconds.\n")
+    print("The unit ball under `radial(p=2, max=2)`. Times are seconds.\n")
     print("| d | Flags | Hidden | Proven bound | Estimated RMSE (95%) | Build | Check | Peak MiB |")
     print("|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:

@@ -62,6 +62,7 @@ def test_a_notebook_shows_the_formula_as_text():
 def test_printed_figures_never_strengthen_a_claim():
     assert (rounded_up(1.2301e-7), rounded_down(1.2399e-7)) == ("1.24e-07", "1.23e-07")
     assert (rounded_up(0.25), rounded_down(0.25), rounded_up(0.0)) == ("0.25", "0.25", "0")
+    assert (rounded_down(5e-324, 4), rounded_up(1.797e308)) == ("4.940e-324", "1.80e+308")
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):

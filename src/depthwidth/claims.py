@@ -1,5 +1,6 @@
 """A built network's claim, as `build` reports it."""
 
+import math
 from typing import Any
 
 from depthwidth.checker.uniform import uniform_statement
@@ -14,9 +15,9 @@ def claimed(network: Network) -> dict[str, Any]:
     certificate = network.certificate or {}
     figures = {key: value for key, value in certificate.items() if key not in _NOT_FIGURES}
     if figures.get("kind") == "uniform":
-        figures["statement"] = uniform_statement(
-            figures["bound"], figures["real_bound"], network.dtype
-        )
+        # `build` leaves headroom for this, and the float 0.001 would otherwise print as 0.00101.
+        bound, real_bound = (math.nextafter(figures[key], 0) for key in ("bound", "real_bound"))
+        figures["statement"] = uniform_statement(bound, real_bound, network.dtype)
     elif figures:
         from depthwidth.checker.indicator import indicator_statement
 

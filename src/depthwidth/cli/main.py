@@ -41,7 +41,8 @@ def _application(first_word: str | None) -> typer.Typer:
     )
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [first_word] if first_word in names else names:
-        application.command(name)(import_module(f"{commands.__name__}.{name}").command)
+        command = import_module(f"{commands.__name__}.{name}").command
+        application.command(name, short_help=command.__doc__.partition("\n")[0])(command)
     return application
 
 
@@ -63,4 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print("Error: Memory ran out. Ask for a smaller network or fewer rows.", file=sys.stderr)
         sys.exit(2)

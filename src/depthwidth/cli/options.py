@@ -24,6 +24,18 @@ ConstFlags = Annotated[
     list[str] | None,
     typer.Option("--const", metavar="NAME=VALUE", help="A constant: a number, or a CSV file."),
 ]
+Formulas = Annotated[
+    list[str], typer.Argument(metavar="FORMULA", help="One formula for each output.")
+]
+DtypeFlag = Annotated[
+    str, typer.Option(metavar="float64|float32", help="The type that the bound is proven for.")
+]
+MethodFlag = Annotated[
+    str, typer.Option(metavar="auto|bits", help="bits is the long multiplication of Theorem 5.")
+]
+PreferFlag = Annotated[
+    str, typer.Option(metavar="size|solver", help="solver keeps interval bounds tight.")
+]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

@@ -18,6 +18,9 @@ from depthwidth.rigor import float_down, float_up
 from depthwidth.target import Target
 
 _LIMIT_ROUNDS = 6
+# A stored bound is this far above the proven one, so that it holds whether its digits are read as a
+# float or as a decimal, and so that any build of Arb proves it.
+_HEADROOM = 1 + 2.0**-20
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,9 @@ class Proven:
     bound: float
     real_bound: float
 
+    def meets(self, eps: float) -> bool:
+        return self.bound * _HEADROOM <= eps
+
     def certified(self, target: Target, eps: float) -> Network:
         bound = min(eps, _with_headroom(self.bound))
         real_bound = min(bound, _with_headroom(self.real_bound))
@@ -43,8 +49,8 @@ class Proven:
 
 
 def _with_headroom(bound: float) -> float:
-    """Rounded up to three digits, so that it reads well and any build of Arb proves it."""
-    return float(Context(prec=3, rounding=ROUND_CEILING).plus(Decimal(bound * (1 + 2.0**-20))))
+    """Rounded up to three digits."""
+    return float(Context(prec=3, rounding=ROUND_CEILING).plus(Decimal(bound * _HEADROOM)))
 
 
 def emit(planner: Planner, plan: Plan, target: Target, ranges: Ranges) -> Draft:

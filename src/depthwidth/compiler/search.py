@@ -220,7 +220,7 @@ class _Search:
             return None
         if found.bound == float("inf"):
             return None
-        if found.bound > self._request.eps:
+        if not found.meets(self._request.eps):
             rounding = found.bound - found.real_bound
             family.optimism = (
                 max(1.0, (found.real_bound - rounding / 8) / error / 1.02) if error else 1.0

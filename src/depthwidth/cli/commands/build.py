@@ -4,30 +4,37 @@ from typing import Annotated
 import typer
 
 import depthwidth
-from depthwidth.cli.options import BoxFlags, ConstFlags, DistFlags, JsonFlag, named, print_json
+from depthwidth.cli.options import (
+    BoxFlags,
+    ConstFlags,
+    DistFlags,
+    DtypeFlag,
+    Formulas,
+    JsonFlag,
+    MethodFlag,
+    PreferFlag,
+    named,
+    print_json,
+)
 
 _INDICATOR = "For an indicator: "
 
 
 def command(
-    formulas: Annotated[list[str], typer.Argument(help="One formula for each output.")],
+    formulas: Formulas,
     box: BoxFlags = None,
     eps: Annotated[float | None, typer.Option(help="The largest error allowed.")] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The ONNX file to write.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The ONNX file to write.")
     ] = None,
     const: ConstFlags = None,
     max_depth: Annotated[
         int | None, typer.Option(help="Hidden layers plus the output layer, at most.")
     ] = None,
     max_width: Annotated[int | None, typer.Option(help="Neurons in a layer, at most.")] = None,
-    dtype: Annotated[str, typer.Option(help="float64 or float32.")] = "float64",
-    method: Annotated[
-        str, typer.Option(help="auto, or bits for the long multiplication of Theorem 5.")
-    ] = "auto",
-    prefer: Annotated[
-        str, typer.Option(help="size, or solver for tight interval bounds.")
-    ] = "size",
+    dtype: DtypeFlag = "float64",
+    method: MethodFlag = "auto",
+    prefer: PreferFlag = "size",
     dist: DistFlags = None,
     margin: Annotated[
         float | None, typer.Option(help=_INDICATOR + "be exact outside this share of the radius.")

@@ -6,6 +6,7 @@ from depthwidth.cli.options import (
     BoxFlags,
     ConstFlags,
     DistFlags,
+    Formulas,
     JsonFlag,
     hidden_sizes,
     named,
@@ -14,7 +15,7 @@ from depthwidth.cli.options import (
 
 
 def command(
-    formulas: Annotated[list[str], typer.Argument(help="One formula for each output.")],
+    formulas: Formulas,
     box: BoxFlags = None,
     dist: DistFlags = None,
     const: ConstFlags = None,

@@ -1,5 +1,3 @@
-"""depthwidth reproduce"""
-
 from typing import Annotated
 
 import typer

@@ -1,5 +1,3 @@
-"""depthwidth sweep"""
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar

@@ -1,5 +1,3 @@
-"""depthwidth tradeoff"""
-
 import re
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -8,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from depthwidth.cli.options import BoxFlags, ConstFlags, JsonFlag, named, print_json
+from depthwidth.cli.options import (
+    BoxFlags,
+    ConstFlags,
+    DtypeFlag,
+    Formulas,
+    JsonFlag,
+    MethodFlag,
+    PreferFlag,
+    named,
+    print_json,
+)
 from depthwidth.cli.training import WorkersFlag, watched
 from depthwidth.errors import InputError
 
@@ -16,7 +24,7 @@ _DEPTHS = re.compile(r"\s*([0-9]{1,9})\s*(?:[-:]\s*([0-9]{1,9})\s*)?")
 
 
 def command(
-    formulas: Annotated[list[str], typer.Argument(help="One formula for each output.")],
+    formulas: Formulas,
     box: BoxFlags = None,
     eps: Annotated[
         list[str] | None,
@@ -38,13 +46,9 @@ def command(
             metavar="LIST", help="As 2-6,10,20. Default: from 2 until depth saves no more neurons."
         ),
     ] = None,
-    dtype: Annotated[str, typer.Option(help="float64 or float32.")] = "float64",
-    method: Annotated[
-        str, typer.Option(help="auto, or bits for the long multiplication of Theorem 5.")
-    ] = "auto",
-    prefer: Annotated[
-        str, typer.Option(help="size, or solver for tight interval bounds.")
-    ] = "size",
+    dtype: DtypeFlag = "float64",
+    method: MethodFlag = "auto",
+    prefer: PreferFlag = "size",
     max_neurons: Annotated[
         int | None, typer.Option(help="Save time: leave larger rows unbuilt. Default: 200000.")
     ] = None,
