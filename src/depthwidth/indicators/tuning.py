@@ -10,7 +10,7 @@ from scipy.optimize import least_squares, minimize
 from depthwidth.indicators.average_case import EDGES, MAX_AVERAGED_PAIRS, can_average
 from depthwidth.indicators.design import Array, Design, Profile, Ramp, UnitBall
 from depthwidth.indicators.worst_case import graded_points, plan_profile, sigmoid_ladder, through
-from depthwidth.network import Activation
+from depthwidth.network import Activation, FloatArray
 
 MAX_PAIRS = {"relu": 1000, "sigmoid": 100, "threshold": 5000}
 """Past these, no sample can tell one profile from a finer one."""
@@ -40,7 +40,7 @@ class Training:
     """Whether points lie on the sphere itself."""
 
     @staticmethod
-    def of(ball: UnitBall, points: Array, indicator: Callable[[Array], Array]) -> "Training":
+    def of(ball: UnitBall, points: Array, indicator: Callable[[Array], FloatArray]) -> "Training":
         """`indicator` is asked only about points on the sphere, where < and <= differ."""
         with np.errstate(over="ignore", invalid="ignore"):
             magnitudes = np.fmin(ball.magnitudes(points), 1e100)
