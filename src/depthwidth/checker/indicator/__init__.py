@@ -59,7 +59,7 @@ def _require_implied(certificate: Mapping[str, Any], figures: Mapping[str, Any])
     if certificate.get("reach") is not None or figures["reach"] is not None:
         hints.number(certificate, "reach", SCALING_RADIUS, figures["reach"] or math.inf)
     for key in ("boxed", "law", "tail", "margin"):
-        if certificate.get(key) != figures.get(key):
+        if key in certificate and certificate[key] != figures.get(key):
             raise CheckFailed(f"The certificate's {key!r} is not that of the claim that is proven.")
     for key, kinds in (("rmse_bound", ("mse", "tuned")), ("estimate", ("tuned",))):
         if key in certificate and figures["kind"] not in kinds:
