@@ -7,8 +7,10 @@ import pytest
 from depthwidth.paper import (
     ALIASES,
     RECIPES,
+    ball,
     corollary1,
     figure2,
+    l1_radial,
     theorem2,
     theorem4,
     theorem5,
@@ -16,6 +18,18 @@ from depthwidth.paper import (
 )
 from depthwidth.paper.comb import Comb
 from depthwidth.paper.section import ASYMPTOTIC, CORRECTED, HOLDS, NOT_REPRODUCED
+
+
+def dimensions(widths=(1000, 10**10)):
+    rows = zip((5, 10), widths, strict=True)
+    return ball._growth([{"dimension": size, "min_width": width} for size, width in rows], 4)
+
+
+def shells(thick=0.4, thin=0.9):
+    rows = [(0.4, thick), (0.1, thin)]
+    return l1_radial._rate_claim(
+        [{"dimension": 3, "width": 16, "shell": shell, "mse_over_delta": e} for shell, e in rows]
+    )
 
 
 def ring(**changes):
@@ -95,6 +109,10 @@ def logarithm(**changes):
 @pytest.mark.parametrize(
     ("judge", "changes", "verdict"),
     [
+        (dimensions, {}, ASYMPTOTIC),
+        (dimensions, {"widths": (1000, 0)}, NOT_REPRODUCED),
+        (shells, {}, ASYMPTOTIC),
+        (shells, {"thick": 0.9, "thin": 0.4}, NOT_REPRODUCED),
         (ring, {}, CORRECTED),
         (ring, {"needed": 160_000}, HOLDS),
         (ring, {"bound": 0.03}, NOT_REPRODUCED),

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from depthwidth.compiler.indicator import build_indicator
@@ -164,11 +165,12 @@ def _growth(needed: Rows, power: int) -> Claim:
     widths = ", ".join(
         f"{width_text(row['min_width'])} at d = {row['dimension']}" for row in needed
     )
+    grows = all(low["min_width"] < high["min_width"] for low, high in pairwise(needed))
     return Claim(
         "Theorem 1: the width is exponential in the dimension",
-        ASYMPTOTIC,
-        f"No finite run settles a rate. For an MSE of 1/d^{power}, depth 2 provably needs a width "
-        f"of at least {widths}.",
+        ASYMPTOTIC if grows else NOT_REPRODUCED,
+        "No finite run settles a rate, so we ask only that the floor grow with d. For an MSE of "
+        f"1/d^{power}, depth 2 provably needs a width of at least {widths}.",
     )
 
 

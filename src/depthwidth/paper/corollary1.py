@@ -23,6 +23,7 @@ from depthwidth.tradeoffs.scaling import Fit, Law, fit
 BOXES: dict[str, Mapping[str, Any]] = {
     "x^2": {"x": (0, 1)},
     "x*y": {"x": (0, 1), "y": (0, 1)},
+    "exp(x)": {"x": (0, 1)},
 }
 DEPTHS = (2, 3, 4)
 FLAT = "2*x + 1"
@@ -53,7 +54,7 @@ def section(settings: Settings) -> Section:
         pictures.append(Picture.of(f"corollary1-{number}", caption, result.plot_scaling()))
     flat = build(FLAT, {"x": (0, 1)}, min(plan["eps"]), max_depth=2).width
     method = [
-        f"We ran tradeoff on {' and '.join(plan['formulas'])} at depths 2 to {DEPTHS[-1]} and with "
+        f"We ran tradeoff on {', '.join(plan['formulas'])} at depths 2 to {DEPTHS[-1]} and with "
         "no limit on depth. Each network's largest error is proven, and so bounds its L2 error.",
         "The verdicts and the table use floors for the L2 error, as the corollary does. The "
         "pictures show floors for the largest error, which are a little higher.",

@@ -52,11 +52,12 @@ def section(settings: Settings) -> Section:
     method = [
         "We fed x to both inputs of the printed multiplier and of the repaired one, and listed "
         "each network's linear pieces in exact arithmetic. The pictures join their ends: nothing "
-        "is sampled. We had the paper's text without its figures, so we follow the caption.",
+        "is sampled. We had the paper's text without its figures, so we follow the caption. "
+        "The printed network's ramps have δ = 1/256.",
     ]
     captions = {
         "printed": "The printed network is a staircase, x times the first bits of x. It also "
-        "falls at dyadic points, in dips that narrow with δ but never close. Here δ = 1/256.",
+        "falls at dyadic points, in dips that a steeper ramp narrows but never closes.",
         "repaired": "The repaired network follows x² without dips. It works on x − 1/2, so each "
         "bit also buys more accuracy.",
     }

@@ -1,5 +1,6 @@
 """Theorem 3: a hinge of the L1 norm on thin shells, trained at depth 2 and exact at depth 3."""
 
+import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
@@ -104,19 +105,22 @@ def _build(settings: Settings, dimension: int, delta: float) -> dict[str, Any]:
 
 
 def _rate_claim(rows: Rows) -> Claim:
-    findings = []
+    findings, grows = [], True
     for dimension in sorted({row["dimension"] for row in rows}):
         own = [row for row in rows if row["dimension"] == dimension]
-        parts = []
+        parts, needed = [], []
         for shell in sorted({row["shell"] for row in own}, reverse=True):
             errors = {row["width"]: row["mse_over_delta"] for row in own if row["shell"] == shell}
             enough = [width for width, ratio in errors.items() if ratio and ratio <= 0.5]
             parts.append(f"{min(enough, default='none')} at ε = {shell:g}")
+            needed.append(min(enough, default=math.inf))
+        grows &= needed[-1] >= needed[0]
         findings.append(f"In {dimension} dimensions: {', '.join(parts)}.")
     return Claim(
         "Theorem 3: the width that depth 2 needs",
-        ASYMPTOTIC,
-        "Its constants are unknown, so no run can confirm or refute it. These are the least "
+        ASYMPTOTIC if grows else NOT_REPRODUCED,
+        "Its constants are unknown, so no run can confirm or refute it. We ask only that the "
+        "thinnest shell take no less width than the thickest. These are the least "
         f"trained widths, up to {max(row['width'] for row in rows)}, that reached δ/2. "
         + " ".join(findings),
     )

@@ -173,7 +173,7 @@ def _ring_table(rings: Sequence[Row]) -> Table:
             built = [max(row["hidden"]), rounded_up(row["bound"]), fixed]
         rows.append([f"{row['eta']:.0e}", row["min_width"], *built])
     return Table(
-        "The rings. The last column is estimated, with its 95% interval; the rest is proven.",
+        "The rings. The last column is estimated, with its 95% interval. The rest is proven.",
         ["η", "Least width", "Built width", "Its MSE, at most", "MSE of the first ring's network"],
         rows,
     )

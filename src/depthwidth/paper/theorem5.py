@@ -72,9 +72,9 @@ def section(settings: Settings) -> Section:
     ]
     huge = budget_floor(HUGE, HUGE)
     method = [
-        f"We built the printed network for M = {REACH} and ε = {EPS}: {bits} bits, with δ = "
-        f"2^−{bits}, logarithms to base 2, and x in [0, 1], to which the proof reduces. It and the "
-        "repaired network were run in exact rationals, so no fault below is rounding.",
+        f"We built the printed network for M = {REACH} and ε = {EPS}: {bits} bits, with ramps of "
+        f"δ = 2^−{bits}, logarithms to base 2, and x in [0, 1], to which the proof reduces. "
+        "Both networks were run in exact rationals, so no fault below is rounding.",
         f"Random tests miss the first fault. At {plan['samples']:,} random points of [0, 1]², the "
         f"printed network's largest error was {sampled:.2g}.",
         "The repair, which is build's method “bits”, multiplies in Gray code. Each digit folds x "
@@ -85,8 +85,8 @@ def section(settings: Settings) -> Section:
         Picture.of(
             f"theorem5-{name}",
             f"The exact error of the {name} network on a grid, where every third x is dyadic. It "
-            f"misses ε at {np.sum(errors > float(EPS)):,} of {errors.size:,} points. A cross "
-            "marks each point of the table below.",
+            f"misses ε at {np.sum(errors > float(EPS)):,} of {errors.size:,} points. Crosses "
+            "mark the chosen points, whose outputs are in the table below.",
             plot_errors(errors),
         )
         for name, errors in grids.items()

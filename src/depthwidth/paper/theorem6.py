@@ -57,8 +57,8 @@ def section(settings: Settings) -> Section:
         f"We compiled {len(plan['programs'])} polynomials with the repaired multiplier, at "
         f"{len(plan['eps'])} accuracies each, and the checker proved each network's error. The "
         "programs compute f exactly, so the whole 2ε is left for the network. We ask for ε.",
-        "We also ran each program with the printed multiplier, in exact rationals, at the point "
-        "where every input is 1. The count t and the bound M come from the formula's own graph, "
+        "We also ran each program with the printed multiplier, in exact rationals, at three points "
+        "whose inputs are 1 or 1/2. The count t and the bound M come from the formula's own graph, "
         "and logarithms are to base 2.",
     ]
     picture = Picture.of(
@@ -77,10 +77,13 @@ def compile_program(formula: str, accuracies: Sequence[float]) -> list[Row]:
     """A row for each accuracy. It has no shape and no bound if no network could be proven."""
     target = make_target(formula, dict.fromkeys(PROGRAMS[formula], (0, 1)))
     builder, (operations, reach) = Builder(target), program_size(target)
+    one, half, rest = Fraction(1), Fraction(1, 2), target.inputs - 1
+    points = [[one, *[one] * rest], [half, *[one] * rest], [half, *[half] * rest]]
     rows: list[Row] = []
     for eps in accuracies:
         measure = operations * math.log2(1 / eps) + operations**2 * math.log2(reach)
-        printed = float(printed_error(target, reach, Fraction(eps) / operations))
+        share = Fraction(eps) / operations
+        printed = float(max(printed_error(target, point, reach, share) for point in points))
         row = {"formula": formula, "operations": operations, "reach": float(reach), "eps": eps}
         row |= {"measure": measure, "printed_error": printed}
         if network := builder.attempt(Request(eps, method="bits")):
@@ -97,13 +100,15 @@ def program_size(target: Target) -> tuple[int, Fraction]:
     return len(nodes) - target.inputs, to_fraction(reach)
 
 
-def printed_error(target: Target, reach: Fraction, eps: Fraction) -> Fraction:
-    """The error where every input is 1, if the printed multiplier, set for `eps`, is used."""
+def printed_error(
+    target: Target, point: Sequence[Fraction], reach: Fraction, eps: Fraction
+) -> Fraction:
+    """The error at the point if the printed multiplier, set for `eps`, is used."""
     exact: list[Fraction] = []
     printed: list[Fraction] = []
     for node, values in product(target.formula.nodes, (exact, printed)):
         if isinstance(node, Input):
-            values.append(Fraction(1))
+            values.append(point[node.index])
         elif isinstance(node, Linear):
             values.append(sum((weight * values[at] for at, weight in node.terms), node.constant))
         else:
@@ -120,7 +125,7 @@ def accuracy_claim(rows: Sequence[Row]) -> Claim:
     return Claim(
         "Theorem 6: the network is accurate everywhere",
         once_corrected(failures > 0, proven == len(rows)),
-        f"With the printed multiplier, {failures} of {len(rows)} cases miss 2ε at a corner. With "
+        f"With the printed multiplier, {failures} of {len(rows)} cases miss 2ε somewhere. With "
         f"the repaired one, {proven} of {len(rows)} are proven to be within ε on the whole cube.",
     )
 
@@ -156,7 +161,7 @@ def plot_sizes(rows: Sequence[Row], ax: Axes | None = None) -> Axes:
 def _table(rows: Sequence[Row]) -> Table:
     header = ["Formula", "t", "M", "ε", "Printed error", "Proven error", "Width", "Depth", "c"]
     return Table(
-        "The printed multiplier's error at one corner, and the repaired networks.",
+        "The printed multiplier's worst error at three points, and the repaired networks.",
         header,
         [
             [
