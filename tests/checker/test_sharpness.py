@@ -12,9 +12,11 @@ from handmade_proofs import bank, certified, curve, line, parabola, shifted
 
 from depthwidth import CheckFailed, check
 from depthwidth.checker import activation_bounds
+from depthwidth.checker.uniform import residual
+from depthwidth.checker.uniform.chebyshev import polynomial_range
 from depthwidth.checker.uniform.multiplication import _digit_error
 from depthwidth.checker.uniform.residual import Piece, _search
-from depthwidth.rigor import Interval, rational, to_fraction
+from depthwidth.rigor import Ball, Interval, Polynomial, rational, to_fraction
 from depthwidth.target import make_target
 
 U = 2.0**-24
@@ -115,6 +117,15 @@ def test_a_limit_leaves_room_for_the_same_errors(fault):
         check(ramp(**fault, limit=1.24))
 
 
+@pytest.mark.parametrize(("weight", "side"), [(1.5, 1), (1, -1)])
+def test_each_hinge_of_a_bank_is_matched_by_its_own_weights_and_side(weight, side):
+    block = {**bank(0, line(0, 0, [1, 1]), [0, 0]), "sides": [1, side]}
+    text, function = ("2*relu(x)", lambda x: 2 * max(x, 0)) if side > 0 else ("abs(x)", abs)
+    layers = [([[1], [weight]], [0, 0]), ([[1, 1]], [0])]
+    network = certified(text, X, layers, [curve(block)], [[1, 2]], [9, 9])
+    assert_sharp(network, function, zip(GRID), 2.01)
+
+
 def test_a_hinge_cannot_be_matched_to_its_own_layer():
     block = bank(0, line(0, 0, [1]), [0])
     steps = [curve(block, node=1), curve(block, argument=1)]
@@ -144,21 +155,24 @@ def test_a_maximum_pays_for_either_operand_and_for_its_hinge(dx, dy, bias):
     assert_sharp(network, max, itertools.product(GRID[::4], repeat=2))
 
 
-@pytest.mark.parametrize("reach", [2, 1])
-def test_a_product_pays_for_both_factors_and_for_the_room_that_their_errors_need(reach):
-    """With a reach of 1 the parabolas end where the true x ± y do, before the computed ones."""
-    dx, dy = -0.5, -0.25
-    knots, main = parabola(-reach, reach)
+def multiplier(dx, dy, leap=0):
+    """x·y, from parabolas on x + dx and y + dy. One may leap where no true x + y reaches."""
+    knots, main = parabola(-2, 2)
+    leaping = {**main, "weights": list(main["weights"])}
+    leaping["weights"][knots.index(1)] += leap
     block = {"kind": "squares", "centres": [0, 0], "scales": [0.5, 0.5]}
-    block["squares"] = [bank(1, main, knots), bank(2, main, knots)]
+    block["squares"] = [bank(1, leaping, knots), bank(2, main, knots)]
     steps = [shifted(0, dx), shifted(1, dy), {"rule": "product", "node": -1, "block": block}]
     rows = [([0.5, side], dx / 2 + side * dy - knot) for side in (0.5, -0.5) for knot in knots]
-    last = [sign * weight for sign in (1, -1) for weight in main["weights"]]
+    last = [*leaping["weights"], *(-weight for weight in main["weights"])]
     layers = [tuple(zip(*rows, strict=True)), ([last], [0])]
     banks = [[], list(range(2, 66)), list(range(66, 130))]
-    network = certified("x*y", XY, layers, steps, banks, [9] * 128)
-    corners = itertools.product((-1, 1), repeat=2)
-    assert_sharp(network, lambda x, y: x * y, corners, 1.01 if reach == 2 else 9)
+    return certified("x*y", XY, layers, steps, banks, [9] * 128)
+
+
+@pytest.mark.parametrize("faults", [(0.5, 0.25), (0.25, 0, 1000), (0, 0.25, 1000)])
+def test_a_product_pays_for_both_factors_and_is_checked_wherever_they_may_lie(faults):
+    assert_sharp(multiplier(*faults), lambda x, y: x * y, [(1, 1)])
 
 
 @pytest.mark.parametrize("shift", [0, 0.5])
@@ -217,6 +231,28 @@ def test_a_polynomial_pays_for_its_distance_from_the_curve():
 def test_a_kink_between_knots_is_paid_for():
     network = certified("abs(x)", X, [([[0]], [1])], [curve(bank(0, line(1)))], [[]])
     assert_sharp(network, abs, zip(GRID))
+
+
+def test_a_fold_pays_for_a_copy_that_is_out_of_place():
+    part = {"weight": 1, "of": "curve", "line": line(0.5, 1)}
+    part["block"] = bank(1, line(0, 0, [1]), [0])
+    steps = [curve(bank(0, line(), parts=[part]), error=0.5)]
+    network = certified("relu(x)", X, [([[1]], [0.5]), ([[1]], [0])], steps, [[], [1]], [9])
+    assert_sharp(network, lambda x: max(x, 0), zip(GRID))
+
+
+def test_a_polynomial_stays_in_its_range():
+    rng = random.Random(0)
+    for degree in range(12):
+        terms = [rng.randint(-9, 9) for _ in range(degree + 1)]
+        found = polynomial_range(Polynomial(terms))
+        values = [sum(term * x**power for power, term in enumerate(terms)) for x in GRID]
+        assert to_fraction(found.lo) <= min(values) and max(values) <= to_fraction(found.hi)
+
+
+def test_a_cubic_is_bounded_even_if_its_turning_points_are_missed(monkeypatch):
+    monkeypatch.setattr(residual, "_turning_points", lambda *_: [])
+    assert residual._cubic_size(*map(Ball, (0, -1, 0, 1))) > 0.385
 
 
 CURVES = {

@@ -4,8 +4,9 @@ import pytest
 from handmade_proofs import bank, certified, curve, line
 
 import depthwidth
-from depthwidth import CheckFailed
+from depthwidth import CheckFailed, InputError
 from depthwidth.checker.uniform import residual, work
+from depthwidth.formula import parts
 
 X = {"x": (0, 1)}
 NOTHING = [([[0]], [0])]
@@ -39,8 +40,8 @@ def many_vertices():
 
 @pytest.fixture
 def little_to_spare(monkeypatch):
-    monkeypatch.setattr(work, "SPARE_UNITS", 100_000)
-    monkeypatch.setattr(residual, "_SPARE_UNITS", 40_000)
+    monkeypatch.setattr(work, "SPARE_UNITS", 50_000)
+    monkeypatch.setattr(residual, "_SPARE_UNITS", 20_000)
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,13 @@ def test_a_costly_proof_is_refused(make, little_to_spare):
     for _ in ("computed", "remembered"):
         with pytest.raises(CheckFailed, match="limit on work"):
             depthwidth.check(network)
+
+
+def test_the_memory_for_ranges_is_limited(monkeypatch):
+    monkeypatch.setattr(parts, "_MOST_MASK_BITS", 6000)
+    network = certified("sum(x*sin(x))", {"x[100]": (0, 1)}, [([[0] * 100], [0])], [])
+    with pytest.raises(InputError, match="limit on the memory"):
+        depthwidth.check(network)
 
 
 @pytest.mark.parametrize("options", [{}, {"max_depth": 2}, {"method": "bits"}])

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from depthwidth.errors import InputError
 from depthwidth.formula.graph import (
     Call,
     Formula,
@@ -18,16 +19,27 @@ from depthwidth.formula.graph import (
 )
 from depthwidth.formula.walker import per_formula
 
+# Some 800 MB. The inputs alone take 5e9 bits at their own limit.
+_MOST_MASK_BITS = 6 * 10**9
+
 
 @per_formula
 def supports(formula: Formula) -> list[int]:
     """For each node, a bit mask of the inputs that it is made from."""
     masks: list[int] = []
+    bits = 0
     for node in formula.nodes:
         mask = 1 << node.index if isinstance(node, Input) else 0
         for operand in operands(node):
             mask = mask | masks[operand] if mask else masks[operand]
         masks.append(mask)
+        # A node with one operand shares that operand's mask.
+        bits += mask.bit_length() if len(operands(node)) != 1 else 0
+        if bits > _MOST_MASK_BITS:
+            raise InputError(
+                "The formula combines too many inputs in too many places, past the limit on the "
+                "memory for its ranges. Use shorter vectors or fewer terms."
+            )
     return masks
 
 

@@ -17,8 +17,9 @@ __all__ = ["Derivation", "check_uniform", "derive", "prove", "uniform_statement"
 
 def uniform_statement(bound: float, real_bound: float, dtype: str) -> str:
     return (
-        f"Proven bound: the error is at most {rounded_up(bound)} at every point of the box, evaluated in {dtype} "
-        f"in any order of summation, and at most {rounded_up(real_bound)} in real arithmetic."
+        f"Proven bound: the error is at most {rounded_up(bound)} at every point of the box, "
+        f"evaluated in {dtype} in any order of summation, and at most {rounded_up(real_bound)} "
+        "in real arithmetic."
     )
 
 
