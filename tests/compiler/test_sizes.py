@@ -173,3 +173,8 @@ def test_outputs_share_common_work():
 def test_a_periodic_function_is_folded():
     many, one = (depthwidth.build("sin(x)", {"x": (0, end)}, 1e-5) for end in (300, 5))
     assert many.neurons <= one.neurons + 30
+
+
+def test_long_multiplication_waits_for_a_late_factor():
+    box = dict.fromkeys("abcd", "0:1")
+    assert depthwidth.build("(a*b + c)*d", box, 1e-8, method="bits").width <= 8

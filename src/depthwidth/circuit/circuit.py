@@ -19,6 +19,8 @@ class Bank:
     sides: Floats
     lo: float
     hi: float
+    after: frozenset[int] = frozenset()
+    """Banks to wait for, besides those that the argument reads."""
 
     @property
     def reaches(self) -> Floats:

@@ -76,6 +76,11 @@ class _Scheduler:
         self._left = {
             at: len(bank.knots) for at, bank in enumerate(circuit.banks) if len(bank.knots)
         }
+        self._followers: defaultdict[int, list[int]] = defaultdict(list)
+        for follower in self._left:
+            for bank in circuit.banks[follower].after & self._left.keys():
+                self._followers[bank].append(follower)
+                self._waits_for[follower].add(bank)
         self._ready = {bank for bank in self._left if not self._waits_for[bank]}
         for bank in range(len(circuit.banks)):
             if bank not in self._left:
@@ -157,6 +162,11 @@ class _Scheduler:
                     if present:
                         self._partial.setdefault(reader, {})[symbol] = weight
                     if finished:
-                        self._waits_for[reader].discard(bank)
-                        if reader in self._left and not self._waits_for[reader]:
-                            self._ready.add(reader)
+                        self._release(reader, bank)
+            for follower in self._followers[bank] if finished else ():
+                self._release(follower, bank)
+
+    def _release(self, reader: int, finished: int) -> None:
+        self._waits_for[reader].discard(finished)
+        if reader in self._left and not self._waits_for[reader]:
+            self._ready.add(reader)

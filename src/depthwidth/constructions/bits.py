@@ -33,8 +33,10 @@ def long_multiplication(
     gate = 2.0 ** math.frexp(least_gate)[1]
     both, one = np.array([-1.0, 1.0]), np.ones(1)
     total, hints = Form(), []
+    # Folds that ran ahead of s would be carried, and the gates would magnify that rounding.
+    after = frozenset(circuit.taps[symbol].bank for symbol in s.terms if symbol in circuit.taps)
     for _ in range(digits):
-        banks = [circuit.add_bank(Bank(t, np.zeros(2), both, -t_size, t_size))]
+        banks = [circuit.add_bank(Bank(t, np.zeros(2), both, -t_size, t_size, after))]
         negative = circuit.tap(banks[0], np.array([1.0, 0.0]))
         flipped = [(-1.0, s)]
         for sign in (1.0, -1.0):
