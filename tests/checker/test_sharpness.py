@@ -16,6 +16,7 @@ from depthwidth.checker.uniform import residual
 from depthwidth.checker.uniform.chebyshev import polynomial_range
 from depthwidth.checker.uniform.multiplication import _digit_error
 from depthwidth.checker.uniform.residual import Piece, _search
+from depthwidth.formula.univariate import height, piecewise_linear
 from depthwidth.rigor import Ball, Interval, Polynomial, rational, to_fraction
 from depthwidth.target import make_target
 
@@ -324,3 +325,12 @@ def test_the_lemma_for_a_digit_holds_at_every_extreme_of_its_noise(nu, mu, gate)
         flipped = 2 * (max(s - gate * minus + mu1, 0) - max(-s - gate * minus + mu2, 0)) - s
         assert abs(flipped) <= 1 + 2 * mu
         assert abs(t * s - (plus + minus) * flipped) <= bound
+
+
+@pytest.mark.parametrize(("lo", "hi"), [(-1, 1), (-0.25, 0.5), (0.5, 0.5)])
+def test_the_graph_of_a_piecewise_linear_formula_is_exact(lo, hi):
+    formula = make_target("abs(2*abs(x) - 1) - max(x, 1/4 - x) + relu(x) - x/2 + 3", X).formula
+    graph = piecewise_linear(formula, Interval(rational(lo), rational(hi)))
+    for x in (Fraction(k, 48) for k in range(int(48 * lo), int(48 * hi) + 1)):
+        exact = abs(2 * abs(x) - 1) - max(x, Fraction(1, 4) - x) + max(x, 0) - x / 2 + 3
+        assert to_fraction(height(graph, rational(x))) == exact

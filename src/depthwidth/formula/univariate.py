@@ -1,6 +1,7 @@
 """A part of a formula, seen as a function of one of its nodes."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
@@ -109,8 +110,7 @@ def piecewise_linear(
     for node in curve.nodes:
         below = [graphs[operand] for operand in operands(node)]
         bits = max((point.height_bits() for graph in below for point, _ in graph), default=0)
-        vertices = sum(len(graph) - 2 for graph in below) + 2
-        spend(vertices * (len(below) + 2) * (4 + (bits >> 7)))
+        spend(sum(map(len, below)) * (20 + (bits >> 5)))
         match node:
             case Input():
                 graph = [(interval.lo, interval.lo), (interval.hi, interval.hi)]
@@ -146,17 +146,21 @@ def height(graph: Vertices, point: Rational) -> Rational:
 def _sum(
     parts: Sequence[tuple[Rational, Vertices]], constant: Rational, interval: Interval
 ) -> Vertices:
-    inside = {point for _, graph in parts for point, _ in graph[1:-1]}
-    vertices = [
-        (point, sum((weight * height(graph, point) for weight, graph in parts), constant))
-        for point in (interval.lo, *sorted(inside), interval.hi)
-    ]
-    bends = [
-        (x1, y1)
-        for (x0, y0), (x1, y1), (x2, y2) in zip(vertices, vertices[1:], vertices[2:], strict=False)
-        if (y1 - y0) * (x2 - x1) != (y2 - y1) * (x1 - x0)
-    ]
-    return [vertices[0], *bends, vertices[-1]]
+    value = sum((weight * graph[0][1] for weight, graph in parts), constant)
+    bends: defaultdict[Rational, Rational] = defaultdict(Rational)
+    for weight, graph in parts:
+        for (left, low), (right, high) in pairwise(graph):
+            if left < right:
+                slope = weight * (high - low) / (right - left)
+                bends[left] += slope
+                bends[right] -= slope
+    inside = sorted(at for at, bend in bends.items() if bend and interval.lo < at < interval.hi)
+    vertices, slope = [(interval.lo, value)], Rational(0)
+    for left, right in pairwise([interval.lo, *inside, interval.hi]):
+        slope += bends[left]
+        value += slope * (right - left)
+        vertices.append((right, value))
+    return vertices
 
 
 def _rectified(graph: Vertices) -> Vertices:
