@@ -185,7 +185,7 @@ def plot_combs(combs: Sequence[Row], ax: Axes | None = None) -> Axes:
         ax.loglog(*zip(*ours, strict=True), "s-", color=style.FLOOR, ms=5, label="Our floor")
     style.plain_log_ticks(ax.xaxis)
     ax.set(xlabel="Teeth of the comb", ylabel="MSE")
-    ax.legend()
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=3, fontsize=8)
     return ax
 
 

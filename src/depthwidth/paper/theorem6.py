@@ -154,7 +154,7 @@ def plot_sizes(rows: Sequence[Row], ax: Axes | None = None) -> Axes:
         ax.plot([row["measure"] for row in own], sizes, "o-", ms=4, label=label)
     ax.set(xlim=(0, None), ylim=(0, None), xlabel="t·log(1/ε) + t²·log M", ylabel="Width or depth")
     ax.axline((0, 0), slope=1, color="black", ls="--", linewidth=1, label="c = 1")
-    ax.legend(loc="lower right", fontsize=9)
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2, fontsize=8.5)
     return ax
 
 
