@@ -117,3 +117,13 @@ def test_activation_bounds_hold():
     for layer, (lo, hi) in zip(network.layers[:-1], activation_bounds(network), strict=True):
         values = np.maximum(values @ layer.weights.T + layer.bias, 0)
         assert ((lo <= values) & (values <= hi)).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "end", "value"),
+    [("sigmoid(1/(2+x^2))", 1e-319, 0.622459), ("log(1+x^2)", 1e-200, 0), ("x^2", 1e-200, 0)],
+)
+def test_a_vanishing_box_needs_no_neuron(text, end, value):
+    network = built(text, [(0, end)], 1e-6)
+    assert network.neurons == 0
+    assert network([end])[0, 0] == pytest.approx(value, abs=2e-6)

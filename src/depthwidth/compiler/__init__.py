@@ -100,7 +100,7 @@ class Builder:
             found = self._compiler.smallest(request)
         if found is None:
             return None
-        network = found.certified(self._compiler.target, float(request.eps))
+        network = found.certified(self._compiler.target, request.eps)
         check(network)
         return network
 

@@ -72,7 +72,9 @@ def _shapes(compiler: Compiler, request: Request, unlimited: Network) -> str:
 
 def _accuracy(compiler: Compiler, request: Request) -> str:
     """Climbs through 1, 2, 5, 10, … until a network is really built."""
-    lowest = max(request.eps, 8 * request.roundoff * compiler.size)
+    lowest = max(
+        request.eps, 8 * request.roundoff * compiler.size, float(np.finfo(request.dtype).tiny)
+    )
     highest = min(max(lowest, compiler.size) * 100, 1e300)
     for decade in range(math.floor(math.log10(lowest)), math.ceil(math.log10(highest))):
         if compiler.smallest(replace(request, eps=float(f"1e{decade + 1}"))):

@@ -53,7 +53,7 @@ def _with_headroom(bound: float) -> float:
     return float(Context(prec=3, rounding=ROUND_CEILING).plus(Decimal(bound * _HEADROOM)))
 
 
-def emit(planner: Planner, plan: Plan, target: Target, ranges: Ranges) -> Draft:
+def emit(planner: Planner, plan: Plan, target: Target, ranges: Ranges, eps: float) -> Draft:
     sides = [ranges[index] for index in range(target.inputs)]
     circuit = Circuit([(float_down(side.lo), float_up(side.hi)) for side in sides])
     forms = {index: Form.of(index) for index in range(target.inputs)}
@@ -67,7 +67,8 @@ def emit(planner: Planner, plan: Plan, target: Target, ranges: Ranges) -> Draft:
         if step["rule"] == "curve":
             # A curve that needs no approximation still differs from its block by rounding.
             error = design.measure() if design.measure else design.error
-            step = {**step, "error": min(error + 2.0**-53 * design.rounding, 1e300)}
+            error += 2.0**-53 * design.rounding
+            step = {**step, "error": min(max(error, 2.0**-40 * eps), 1e300)}
         steps.append(step)
     circuit.outputs = [forms[output] for output in target.formula.outputs]
     return Draft(circuit, steps)

@@ -24,6 +24,8 @@ from depthwidth.rigor import Interval, Rational, float_down, float_up, rational
 
 MAX_OPERATIONS = 20_000
 MAX_CURVES = 400
+# A value that varies by less than this share is constant, as far as float64 can tell.
+_UNSEEN = Rational(1, 1 << 64)
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ class Cutter:
     ) -> Iterator[Operation]:
         node, step = self._formula.nodes[position], {"node": position}
         interval = self._ranges[position]
-        if position in variables.constant or not interval.radius:
+        if position in variables.constant or interval.radius <= _UNSEEN * interval.magnitude:
             constant = _Sum((), interval.middle, float_up(interval.radius))
             yield Operation(position, (), constant, {"rule": "constant", **step})
         elif isinstance(node, Linear):

@@ -1,6 +1,6 @@
 """What a user may ask of the compiler, and its limits."""
 
-import math
+import sys
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -27,9 +27,10 @@ class Request:
         if (
             isinstance(self.eps, bool)
             or not isinstance(self.eps, Real)
-            or not 0 < self.eps < math.inf
+            or not 0 < self.eps <= sys.float_info.max
         ):
             raise InputError(f"--eps must be a positive, finite number, as 1e-6, not {self.eps!r}.")
+        object.__setattr__(self, "eps", float(self.eps))
         for flag, limit in (("--max-depth", self.max_depth), ("--max-width", self.max_width)):
             if limit is not None and (not isinstance(limit, Integral) or limit < 1):
                 raise InputError(f"{flag} must be a whole number of at least 1, not {limit!r}.")

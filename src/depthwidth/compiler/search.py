@@ -207,7 +207,7 @@ class _Search:
             return None
         self._tried.add(key)
         try:
-            draft = emit(planner, plan, compiler.target, compiler.ranges)
+            draft = emit(planner, plan, compiler.target, compiler.ranges, self._request.eps)
             if (layout := self._lay_out(draft)) is None:
                 return None
             hidden = layout.hidden

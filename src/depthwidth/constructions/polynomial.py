@@ -57,7 +57,10 @@ class _Series:
 class Polynomial:
     def __init__(self, curve: Curve) -> None:
         self._curve = curve
-        self._centre, self._radius = curve.lo / 2 + curve.hi / 2, curve.hi / 2 - curve.lo / 2
+        self._centre, self._radius = (
+            curve.lo / 2 + curve.hi / 2,
+            max(curve.hi / 2 - curve.lo / 2, 1e-300),
+        )
         angles = np.pi * np.arange(_SAMPLES + 1) / _SAMPLES
         nodes = self._centre + self._radius * np.cos(angles)
         samples = curve(nodes)

@@ -116,7 +116,7 @@ class Multiplication:
         self._gains = max(map(abs, right)), max(map(abs, left))
         self._area = self._radii[0] * self._radii[1]
         self.is_scaling = any(
-            _radius(span) <= 2.0**-51 * abs(_centre(span)) for span in self._spans
+            _radius(span) <= 2.0**-51 * abs(_centre(span)) + 1e-300 for span in self._spans
         )
         """Whether a factor is constant, as far as float64 can tell."""
 
