@@ -55,8 +55,8 @@ def test_the_examples_run(page, cli):
             line = line.removeprefix("$ ")
             if line.startswith("printf "):
                 subprocess.run(line, shell=True, check=True)
-            elif line.startswith("depthwidth "):
-                # The cluster has a test of its own.
+            # The whole paper and the cluster have tests of their own.
+            elif line.startswith("depthwidth ") and "reproduce all" not in line:
                 words = shlex.split(re.sub(r"--scheduler \S+", "", line), comments=True)[1:]
                 outcome = cli(*words, *SHORTER.get(words[0], ()))
                 assert outcome.status == 0, f"{line}\n{outcome.err}"

@@ -1,6 +1,7 @@
 """What a user may ask of the compiler, and its limits."""
 
-import sys
+import contextlib
+import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -24,13 +25,7 @@ class Request:
     max_neurons: int = MAX_NEURONS
 
     def __post_init__(self) -> None:
-        if (
-            isinstance(self.eps, bool)
-            or not isinstance(self.eps, Real)
-            or not 0 < self.eps <= sys.float_info.max
-        ):
-            raise InputError(f"--eps must be a positive, finite number, as 1e-6, not {self.eps!r}.")
-        object.__setattr__(self, "eps", float(self.eps))
+        object.__setattr__(self, "eps", _accuracy(self.eps))
         for flag, limit in (("--max-depth", self.max_depth), ("--max-width", self.max_width)):
             if limit is not None and (not isinstance(limit, Integral) or limit < 1):
                 raise InputError(f"{flag} must be a whole number of at least 1, not {limit!r}.")
@@ -55,3 +50,10 @@ class Request:
     def max_layers(self) -> int:
         """Hidden layers."""
         return min(self.max_depth or MAX_DEPTH, MAX_DEPTH) - 1
+
+
+def _accuracy(eps: object) -> float:
+    with contextlib.suppress(OverflowError):
+        if isinstance(eps, Real) and not isinstance(eps, bool) and 0 < float(eps) < math.inf:
+            return float(eps)
+    raise InputError(f"--eps must be a positive, finite number, as 1e-6, not {eps!r}.")

@@ -28,7 +28,7 @@ from depthwidth.target import Target
 _MOST_LEVELS = {"sawtooth": 20, "halving": 34, "clamped": 34, "bits": 58}
 _FEW_LEVELS = (1, 2, 3, 4, 5, 6, 8, 12)
 _MANY_OPERATIONS = 40
-# The search gives up once proofs that failed have covered this many neurons.
+# The search gives up once failed proofs have covered this many neurons, and number at least 4.
 _MOST_WASTED = 24_000
 _COST_OF_A_PROOF = 800
 _MOST_STEPS = 24
@@ -214,7 +214,7 @@ class _Search:
             yield sum(hidden), max(hidden, default=0), len(hidden)
             if error > self._allowance(family, plan):
                 return "missed"
-            self._wasted += sum(hidden) + _COST_OF_A_PROOF
+            self._wasted += min(sum(hidden), _MOST_WASTED // 4) + _COST_OF_A_PROOF
             found = prove(draft, layout, compiler.target, compiler.ranges, self._request.dtype)
         except (OverflowError, CheckFailed):
             return None
