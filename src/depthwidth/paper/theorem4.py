@@ -158,7 +158,8 @@ def _floor_evidence(rows: Sequence[Row]) -> str:
     ours, papers = (max(row[key] / row["mse"] for row in rows) for key in ("floor", "paper_floor"))
     return (
         f"{above} of {len(rows)} built networks err by more than both floors. At best, our floor "
-        f"is {ours:.2g} times the achieved MSE, and the paper's form {papers:.2g} times."
+        f"is {rounded_down(ours, 2)} times the achieved MSE, and the paper's form "
+        f"{rounded_down(papers, 2)} times."
     )
 
 

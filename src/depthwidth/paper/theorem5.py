@@ -181,8 +181,9 @@ def size_claim(sizes: Sequence[Row], huge: Row) -> Claim:
     return Claim(
         "Theorem 5: that width and depth are enough",
         once_corrected(huge["floor"] > huge["eps"], within == len(sizes)),
-        f"The repaired network fits the budget in {within} of {len(sizes)} cases with ε ≤ 16 and "
-        f"ε < M². The theorem allows any ε, and at M = {huge['reach']:.0e} and ε = "
+        f"The repaired network fits the budget in {within} of {len(sizes)} cases with "
+        f"ε ≤ {max(row['eps'] for row in sizes):g} and {float(_LEAST_RELATIVE_ERROR):g} ≤ ε/M² "
+        f"< 1. The theorem allows any ε, and at M = {huge['reach']:.0e} and ε = "
         f"{huge['eps']:.0e} it grants width {huge['width']} and depth {huge['depth']}. Every such "
         f"network has a proven error of at least {rounded_down(huge['floor'])}.",
     )

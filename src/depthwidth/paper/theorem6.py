@@ -136,8 +136,8 @@ def size_claim(rows: Sequence[Row]) -> Claim:
         "Theorem 6: its size is logarithmic in the accuracy",
         ASYMPTOTIC if max(constants) <= LARGEST_CONSTANT else NOT_REPRODUCED,
         f"The paper does not give c, so no finite run settles this. These networks need a c from "
-        f"{min(constants):.2f} to {max(constants):.2f}. We ask for at most {LARGEST_CONSTANT}, "
-        "which is what Theorem 5's width grants one product.",
+        f"{min(constants):.2f} to {rounded_up(max(constants))}. We ask for at most "
+        f"{LARGEST_CONSTANT}, which is what Theorem 5's width grants one product.",
     )
 
 
