@@ -32,8 +32,6 @@ class RadialForm:
     norm: AffineNorm
     profile: Formula
     """Its one input is the level."""
-    carriers: tuple[int, ...]
-    """The formula's nodes that read the level directly."""
     threshold: Threshold | None
     """Set when the formula is the indicator of a ball or of its outside."""
 
@@ -64,7 +62,7 @@ def radial_form(formula: Formula, root: int | None = None) -> RadialForm | None:
     if norm is None:
         return None
     profile = _profile(formula, root, sums, levels)
-    return RadialForm(norm, profile, tuple(levels), find_threshold(profile, norm.order))
+    return RadialForm(norm, profile, find_threshold(profile, norm.order))
 
 
 def affine_rows(formula: Formula) -> tuple[Row, ...]:

@@ -30,8 +30,6 @@ _RAMP_WIDTHS = {"relu": 2.0, "sigmoid": 0.4, "threshold": 2.0}
 class Shells:
     """Radii cut into shells, thin near the sphere. Each is judged at its side nearer to it."""
 
-    thickness: float
-    """Radii within this of 1 hold about as much probability as the error allowed."""
     cuts: Array
     radii: Array
     masses: Array
@@ -40,6 +38,7 @@ class Shells:
 
     @staticmethod
     def cut(mass: Mass, mse: float) -> "Shells":
+        # Radii within this of 1 hold about as much probability as the error allowed.
         thickness = _largest(lambda size: mass(1 - size, 1 + size) <= mse)
         offsets = [thickness / 6]
         while (last := offsets[-1]) < 0.8:
@@ -54,7 +53,7 @@ class Shells:
         ]
         sides = np.repeat([1.0, -1.0], [len(inner), len(outer)])
         cuts = np.concatenate([inner[1:], outer[1:]])
-        return Shells(thickness, cuts, np.concatenate([inner, outer]), np.array(masses), sides)
+        return Shells(cuts, np.concatenate([inner, outer]), np.array(masses), sides)
 
     def total(self, squared_errors: Array) -> float:
         """The mean, where a bound at one radius also holds at all that are further off."""
