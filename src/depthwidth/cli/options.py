@@ -1,12 +1,15 @@
 """Flags that several commands share, and how they become arguments of the public functions."""
 
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
 
 from depthwidth.errors import InputError
+
+_DEPTHS = re.compile(r"\s*([0-9]{1,9})\s*(?:[-:]\s*([0-9]{1,9})\s*)?")
 
 BoxFlags = Annotated[
     list[str] | None,
@@ -62,6 +65,18 @@ def hidden_sizes(text: str) -> tuple[int, ...]:
     if not sizes or min(sizes) < 1:
         raise InputError(f"Cannot read --hidden {text!r}. Give positive layer sizes, as 40,10.")
     return sizes
+
+
+def depth_ranges(texts: list[str]) -> Iterator[int]:
+    """The value of --depths. It is lazy, because a range may be far past any limit."""
+    for part in ",".join(texts).split(","):
+        match = _DEPTHS.fullmatch(part)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else None
+        if not span:
+            raise InputError(
+                f"Cannot read {part.strip()!r} in --depths. Give depths or ranges, as 2-6,10."
+            )
+        yield from span
 
 
 def print_json(result: Mapping[str, Any]) -> None:

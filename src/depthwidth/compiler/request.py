@@ -1,12 +1,11 @@
 """What a user may ask of the compiler, and its limits."""
 
-import contextlib
-import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 
+from depthwidth.accuracy import check_eps
 from depthwidth.errors import InputError
 
 MAX_NEURONS = 200_000
@@ -25,7 +24,7 @@ class Request:
     max_neurons: int = MAX_NEURONS
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "eps", _accuracy(self.eps))
+        object.__setattr__(self, "eps", check_eps(self.eps))
         for flag, limit in (("--max-depth", self.max_depth), ("--max-width", self.max_width)):
             if limit is not None and (not isinstance(limit, Integral) or limit < 1):
                 raise InputError(f"{flag} must be a whole number of at least 1, not {limit!r}.")
@@ -50,10 +49,3 @@ class Request:
     def max_layers(self) -> int:
         """Hidden layers."""
         return min(self.max_depth or MAX_DEPTH, MAX_DEPTH) - 1
-
-
-def _accuracy(eps: object) -> float:
-    with contextlib.suppress(OverflowError):
-        if isinstance(eps, Real) and not isinstance(eps, bool) and 0 < float(eps) < math.inf:
-            return float(eps)
-    raise InputError(f"--eps must be a positive, finite number, as 1e-6, not {eps!r}.")

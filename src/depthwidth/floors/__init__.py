@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from depthwidth.accuracy import check_eps
 from depthwidth.errors import InputError
 from depthwidth.floors.analysis import Floors
 from depthwidth.floors.l1 import ShellFloor, l1_shell_floor
 from depthwidth.floors.radial import RadialFloor, radial_floor
-from depthwidth.floors.request import check_depth, check_eps, check_hidden, check_norm
+from depthwidth.floors.request import check_depth, check_hidden, check_norm
 from depthwidth.floors.result import Floor, answer
 from depthwidth.target import Target, make_target
 

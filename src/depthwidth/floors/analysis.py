@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from depthwidth.accuracy import check_eps
 from depthwidth.errors import InputError
 from depthwidth.floors import counting
 from depthwidth.floors.decimals import figure_down, most_meant_by
 from depthwidth.floors.request import (
     MAX_INPUTS,
     check_depth,
-    check_eps,
     check_hidden,
     check_norm,
     check_pieces,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 from depthwidth.errors import InputError
@@ -52,12 +52,3 @@ def check_depth(depth: object) -> int:
             "It counts the output layer: give 2 for one hidden layer."
         )
     return int(depth)
-
-
-def check_eps(eps: object) -> float:
-    try:
-        if isinstance(eps, Real) and not isinstance(eps, bool) and 0 < float(eps) < math.inf:
-            return float(eps)
-    except OverflowError:
-        eps = math.inf
-    raise InputError(f"eps is {eps!r}, but it must be a positive number. Give one, as 1e-6.")

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from itertools import islice
 from numbers import Integral, Real
 
+from depthwidth.accuracy import check_eps
 from depthwidth.compiler.request import MAX_NEURONS
 from depthwidth.errors import InputError
-from depthwidth.floors.request import check_depth, check_eps
+from depthwidth.floors.request import check_depth
 
 MAX_ACCURACIES = 16
 MAX_DEPTHS = 100

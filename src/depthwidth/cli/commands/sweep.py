@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -9,6 +10,8 @@ from depthwidth.cli.training import FolderFlag, SchedulerFlag, WorkersFlag, watc
 from depthwidth.errors import InputError
 
 _Number = TypeVar("_Number", int, float)
+# Enough of a long range for the sweep to see that it is too deep.
+_MOST_DEPTHS = 10_000
 
 
 def _flag(text: str, metavar: str | None = None) -> Any:
@@ -33,7 +36,7 @@ def command(
         list[str] | None, _flag("A shape, as 40,10. Repeat for more.", "SIZES")
     ] = None,
     depths: Annotated[
-        list[str] | None, _flag("The grid's depths, output layer included. Default: 2,3,4.", "LIST")
+        list[str] | None, _flag("The grid's depths, output layer included. Default: 2-4.", "LIST")
     ] = None,
     widths: Annotated[list[str] | None, _flag("The grid's widths. Default: 16,64.", "LIST")] = None,
     budgets: Annotated[
@@ -82,7 +85,7 @@ def command(
             ignore=ignore or None,
             decimal=decimal,
             hidden=[options.hidden_sizes(text) for text in hidden] if hidden else None,
-            depths=_numbers("--depths", depths, int),
+            depths=[*islice(options.depth_ranges(depths), _MOST_DEPTHS)] if depths else None,
             widths=_numbers("--widths", widths, int),
             budgets=_numbers("--budgets", budgets, int),
             seeds=seeds,

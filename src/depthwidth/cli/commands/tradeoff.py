@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -14,13 +13,12 @@ from depthwidth.cli.options import (
     JsonFlag,
     MethodFlag,
     PreferFlag,
+    depth_ranges,
     named,
     print_json,
 )
 from depthwidth.cli.training import WorkersFlag, watched
 from depthwidth.errors import InputError
-
-_DEPTHS = re.compile(r"\s*([0-9]{1,9})\s*(?:[-:]\s*([0-9]{1,9})\s*)?")
 
 
 def command(
@@ -76,7 +74,7 @@ def command(
             named("--box", box),
             list(_accuracies(eps)) if eps else None,
             const=named("--const", const),
-            depths=_depths(depths) if depths else None,
+            depths=depth_ranges(depths) if depths else None,
             dtype=dtype,
             method=method,
             prefer=prefer,
@@ -103,14 +101,3 @@ def _accuracies(texts: list[str]) -> Iterator[float]:
                 f"Cannot read --eps {text.strip()!r}. Give a number, as 1e-6, or several, as "
                 "1e-2,1e-4,1e-6."
             ) from None
-
-
-def _depths(texts: list[str]) -> Iterator[int]:
-    for part in ",".join(texts).split(","):
-        match = _DEPTHS.fullmatch(part)
-        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else None
-        if not span:
-            raise InputError(
-                f"Cannot read {part.strip()!r} in --depths. Give depths or ranges, as 2-6,10."
-            )
-        yield from span
