@@ -28,7 +28,6 @@ def power(exponent):
 
     record = Function(
         f"x^({exponent})",
-        "",
         lambda x: power_values(x, exponent),
         lambda span: power_range(span, exponent),
         lambda span: power_slope(span, exponent),

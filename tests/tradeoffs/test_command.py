@@ -13,7 +13,7 @@ def test_the_folder_holds_checked_networks_and_the_same_table_three_ways(cli, tm
         "tradeoff", "exp(x)", "--box", "x=0:1", "--eps", "1e-4", "-o", "a/b", "--json"
     ).json
     folder = tmp_path / "a" / "b"
-    assert (result["format"], result["version"]) == ("depthwidth-tradeoff", 1)
+    assert (result["format"], result["version"]) == ("depthwidth tradeoff", 1)
     assert json.loads((folder / "tradeoff.json").read_text()) == result
     built = [*result["rows"], *(row["narrower"] for row in result["rows"] if row["narrower"])]
     assert len(built) > len(result["rows"])

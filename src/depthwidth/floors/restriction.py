@@ -7,8 +7,17 @@ from fractions import Fraction
 from functools import cached_property
 
 from depthwidth.domain import Box
-from depthwidth.formula.graph import Formula, Input, Linear, Node, Power, Product, operands
-from depthwidth.formula.parts import extract, renumbered, supports
+from depthwidth.formula.graph import (
+    Formula,
+    Input,
+    Linear,
+    Node,
+    Power,
+    Product,
+    operands,
+    renumbered,
+)
+from depthwidth.formula.parts import extract, supports
 
 
 @dataclass(frozen=True)

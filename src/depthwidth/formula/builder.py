@@ -23,6 +23,7 @@ from depthwidth.formula.graph import (
     Power,
     Product,
     operands,
+    renumbered,
 )
 from depthwidth.formula.limits import MAX_EXPONENT, MAX_NUMBER_BITS, MAX_WORK
 from depthwidth.rigor import rational
@@ -185,7 +186,7 @@ class GraphBuilder:
         moved = {old: new for new, old in enumerate(kept)}
         return Formula(
             nodes=tuple(
-                self._nodes[old] if moved[old] == old else _renumbered(self._nodes[old], moved)
+                self._nodes[old] if moved[old] == old else renumbered(self._nodes[old], moved)
                 for old in kept
             ),
             outputs=tuple(moved[root] for root in roots),
@@ -355,19 +356,3 @@ def _exact_root(value: Fraction, degree: int) -> Fraction | None:
     exact = rational(value)
     root = Fraction(int(exact.p.root(degree)), int(exact.q.root(degree)))
     return root if root**degree == value else None
-
-
-def _renumbered(node: Node, moved: dict[int, int]) -> Node:
-    match node:
-        case Input() | Pi():
-            return node
-        case Linear(terms, constant):
-            return Linear(tuple((moved[part], weight) for part, weight in terms), constant)
-        case Product(left, right) | Maximum(left, right):
-            return type(node)(moved[left], moved[right])
-        case Power(base, exponent):
-            return Power(moved[base], exponent)
-        case Call(function, argument):
-            return Call(function, moved[argument])
-        case Indicator(argument, strict):
-            return Indicator(moved[argument], strict)

@@ -1,7 +1,7 @@
 """A formula as a graph of scalar nodes, each naming its operands by their position."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 
@@ -83,6 +83,20 @@ def operands(node: Node) -> tuple[int, ...]:
             return left, right
         case Power(operand) | Call(_, operand) | Indicator(operand):
             return (operand,)
+
+
+def renumbered(node: Node, moved: Mapping[int, int]) -> Node:
+    """The same operation, on operands at their new positions."""
+    match node:
+        case Linear(terms, constant):
+            return Linear(tuple(sorted((moved[term], weight) for term, weight in terms)), constant)
+        case Product(left, right) | Maximum(left, right):
+            return replace(node, left=moved[left], right=moved[right])
+        case Power(base):
+            return replace(node, base=moved[base])
+        case Call(_, argument) | Indicator(argument):
+            return replace(node, argument=moved[argument])
+    return node
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,15 @@
 """Cutting a subexpression out of a formula, as a function of as few nodes as possible."""
 
 import heapq
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 
 from depthwidth.errors import InputError
 from depthwidth.formula.graph import (
-    Call,
     Formula,
-    Indicator,
     Input,
-    Linear,
-    Maximum,
     Node,
-    Power,
-    Product,
     operands,
+    renumbered,
 )
 from depthwidth.formula.walker import per_formula
 
@@ -98,16 +92,3 @@ def extract(formula: Formula, top: Node, cut: Sequence[int], between: Sequence[i
     nodes += [renumbered(formula.nodes[position], moved) for position in between]
     nodes.append(renumbered(top, moved))
     return Formula(tuple(nodes), (len(nodes) - 1,), ("",) * len(cut), ("",), ("",) * len(nodes))
-
-
-def renumbered(node: Node, moved: Mapping[int, int]) -> Node:
-    match node:
-        case Linear(terms, constant):
-            return Linear(tuple(sorted((moved[term], weight) for term, weight in terms)), constant)
-        case Product(left, right) | Maximum(left, right):
-            return replace(node, left=moved[left], right=moved[right])
-        case Power(base):
-            return replace(node, base=moved[base])
-        case Call(_, argument) | Indicator(argument):
-            return replace(node, argument=moved[argument])
-    return node

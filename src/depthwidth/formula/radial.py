@@ -1,7 +1,7 @@
 """Recognising, exactly, a formula that depends on its inputs through one norm ‖Ax+b‖."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -10,14 +10,13 @@ from depthwidth.errors import InputError
 from depthwidth.formula.graph import (
     Call,
     Formula,
-    Indicator,
     Input,
     Linear,
-    Maximum,
     Node,
     Power,
     Product,
     operands,
+    renumbered,
 )
 from depthwidth.formula.squares import complete_squares
 from depthwidth.formula.threshold import Threshold, find_threshold
@@ -187,24 +186,13 @@ def _profile(
             rest = set(above(position))
             parts = [(moved[term], weight) for term, weight in whole.terms if term in rest]
             node = combine([*level.terms, *parts], level.constant + whole.constant)
+        elif isinstance(node, Product) and moved[node.left] == moved[node.right]:
+            node = Power(moved[node.left], Fraction(2))
         else:
-            node = _renumbered(node, moved)
+            node = renumbered(node, moved)
         if node not in places:
             places[node] = len(nodes)
             nodes.append(node)
             labels.append(formula.labels[position])
         moved[position] = places[node]
     return Formula(tuple(nodes), (moved[root],), ("level",), ("profile",), tuple(labels))
-
-
-def _renumbered(node: Node, moved: Mapping[int, int]) -> Node:
-    match node:
-        case Product(left, right) if moved[left] == moved[right]:
-            return Power(moved[left], Fraction(2))
-        case Product(left, right) | Maximum(left, right):
-            return replace(node, left=moved[left], right=moved[right])
-        case Power(base, exponent):
-            return Power(moved[base], exponent)
-        case Call(_, argument) | Indicator(argument):
-            return replace(node, argument=moved[argument])
-    return node

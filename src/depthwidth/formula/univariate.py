@@ -9,15 +9,12 @@ from itertools import pairwise
 from depthwidth.formula.graph import (
     Call,
     Formula,
-    Indicator,
     Input,
     Linear,
     Maximum,
     Node,
-    Pi,
-    Power,
-    Product,
     operands,
+    renumbered,
 )
 from depthwidth.rigor import Interval, Rational, rational
 
@@ -75,28 +72,12 @@ def restrict(formula: Formula, terms: Mapping[int, Fraction], argument: int) -> 
             if operand != argument and operand not in found:
                 found[operand] = through_argument(formula.nodes[operand])
                 pending.append(operand)
+    if any(isinstance(node, Input) for node in found.values()):
+        raise NotUnivariate
     order = sorted(found)
     renamed = {argument: 0} | {position: index for index, position in enumerate(order, start=1)}
-    nodes = (Input(0), *(_renumbered(found[position], renamed) for position in order))
+    nodes = (Input(0), *(renumbered(found[position], renamed) for position in order))
     return Formula(nodes, (len(order),), ("t",), ("f",), ("",) * len(nodes))
-
-
-def _renumbered(node: Node, renamed: Mapping[int, int]) -> Node:
-    match node:
-        case Input():
-            raise NotUnivariate
-        case Pi():
-            return node
-        case Linear(terms, constant):
-            return Linear(tuple(sorted((renamed[at], weight) for at, weight in terms)), constant)
-        case Product(left, right) | Maximum(left, right):
-            return type(node)(renamed[left], renamed[right])
-        case Power(base, exponent):
-            return Power(renamed[base], exponent)
-        case Call(function, operand):
-            return Call(function, renamed[operand])
-        case Indicator(operand, strict):
-            return Indicator(renamed[operand], strict)
 
 
 def piecewise_linear(

@@ -97,12 +97,9 @@ def _softplus_range(interval: Interval) -> Interval:
     return Interval(max(ends.lo, _ZERO), ends.hi)
 
 
-EXP = Function(
-    "exp", "e to the power x", np.exp, range=_exp_range, slope=_exp_range, taylor=_exp_taylor
-)
+EXP = Function("exp", np.exp, range=_exp_range, slope=_exp_range, taylor=_exp_taylor)
 LOG = Function(
     "log",
-    "the natural logarithm",
     lambda x: np.log(np.where(x > 0, x, np.nan)),
     range=_log_range,
     slope=_log_slope,
@@ -111,7 +108,6 @@ LOG = Function(
 )
 TANH = Function(
     "tanh",
-    "the hyperbolic tangent",
     np.tanh,
     range=_tanh_range,
     slope=_tanh_slope,
@@ -119,7 +115,6 @@ TANH = Function(
 )
 SIGMOID = Function(
     "sigmoid",
-    "1/(1 + exp(-x))",
     _sigmoid_values,
     range=_sigmoid_range,
     slope=lambda interval: _tanh_slope(interval.scaled(_HALF)).scaled(_HALF * _HALF),
@@ -127,7 +122,6 @@ SIGMOID = Function(
 )
 SOFTPLUS = Function(
     "softplus",
-    "log(1 + exp(x))",
     lambda x: np.logaddexp(0.0, x),
     range=_softplus_range,
     slope=_sigmoid_range,

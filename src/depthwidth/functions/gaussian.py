@@ -73,7 +73,6 @@ def _gelu_taylor(ball: Ball, length: int) -> list[Ball]:
 
 ERF = Function(
     "erf",
-    "the error function",
     lambda x: _special("erf", x),
     range=lambda interval: increasing(Ball.erf, interval).meet(Interval(-_ONE, _ONE)),
     slope=_erf_slope,
@@ -81,7 +80,6 @@ ERF = Function(
 )
 GELU = Function(
     "gelu",
-    "x·(1 + erf(x/√2))/2, the exact form",
     lambda x: x * _special("ndtr", x),
     range=_gelu_range,
     slope=_gelu_slope,

@@ -10,7 +10,7 @@ from depthwidth.rigor import Ball, Interval, Rational
 _ZERO, _ONE = Rational(0), Rational(1)
 
 
-def _rays(name: str, meaning: str, values: Callable[[Values], Values], left: Rational) -> Function:
+def _rays(name: str, values: Callable[[Values], Values], left: Rational) -> Function:
     """The function of slope `left`, which is at most 0, below zero and of slope 1 above it."""
 
     def value_range(interval: Interval) -> Interval:
@@ -28,8 +28,8 @@ def _rays(name: str, meaning: str, values: Callable[[Values], Values], left: Rat
         rate = Ball(_ONE if ball > 0 else left)
         return [ball * rate, rate, *[Ball(0)] * length][:length]
 
-    return Function(name, meaning, values, value_range, slope, taylor, kinks=(_ZERO,))
+    return Function(name, values, value_range, slope, taylor, kinks=(_ZERO,))
 
 
-ABS = _rays("abs", "the absolute value", np.abs, -_ONE)
-RELU = _rays("relu", "max(x, 0)", lambda x: np.maximum(x, 0.0), _ZERO)
+ABS = _rays("abs", np.abs, -_ONE)
+RELU = _rays("relu", lambda x: np.maximum(x, 0.0), _ZERO)

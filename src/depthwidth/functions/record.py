@@ -18,7 +18,6 @@ class OutsideDomain(ArithmeticError):
 @dataclass(frozen=True)
 class Function:
     name: str
-    meaning: str
     values: Callable[[Values], Values]
     """In float64, with NaN where undefined."""
     range: Callable[[Interval], Interval]

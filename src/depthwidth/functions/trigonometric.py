@@ -71,7 +71,6 @@ def _atan_taylor(ball: Ball, length: int) -> list[Ball]:
 
 SIN = Function(
     "sin",
-    "the sine, in radians",
     np.sin,
     range=lambda interval: _wave_range(interval, 1),
     slope=lambda interval: _wave_range(interval, 0),
@@ -79,7 +78,6 @@ SIN = Function(
 )
 COS = Function(
     "cos",
-    "the cosine, in radians",
     np.cos,
     range=lambda interval: _wave_range(interval, 0),
     slope=lambda interval: -_wave_range(interval, 1),
@@ -87,7 +85,6 @@ COS = Function(
 )
 TAN = Function(
     "tan",
-    "the tangent, in radians",
     np.tan,
     range=_tan_range,
     slope=lambda interval: _tan_range(interval).squared().shifted(_ONE),
@@ -96,7 +93,6 @@ TAN = Function(
 )
 ATAN = Function(
     "atan",
-    "the inverse tangent",
     np.arctan,
     range=lambda interval: increasing(Ball.atan, interval),
     slope=lambda interval: power_range(interval.squared().shifted(_ONE), Fraction(-1)),

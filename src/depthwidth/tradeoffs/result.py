@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from matplotlib.axes import Axes
 
-FORMAT = "depthwidth-tradeoff"
+FORMAT = "depthwidth tradeoff"
 VERSION = 1
 
 
