@@ -54,6 +54,30 @@ def test_the_input_the_product_and_the_sum_each_round():
     assert 3 * U <= error <= check(network).bound <= 3.01 * U
 
 
+def test_a_hinge_on_an_input_rounds_once_more():
+    weight = 1 + 2.0**-12
+    x = weight + U
+    text = f"{Fraction(weight)}*relu(x + {Fraction(U)}) + {Fraction(U)}"
+    layers, step = [([[1]], [U]), ([[weight]], [U])], curve(bank(0, line(U, 0, [weight]), [-U]))
+    network = certified(text, {"x": (1, Fraction(x))}, layers, [step], [[1]], [1.001], "float32")
+    truth = Fraction(weight) * (Fraction(x) + Fraction(U)) + Fraction(U)
+    assert 4 * U <= truth - run_in_order(network, [x]) <= check(network).bound <= 5.01 * U
+
+
+@pytest.mark.parametrize("knot", [1, 2.0**-60])
+def test_an_input_is_rounded_by_a_share_of_its_size_where_the_line_is_steep(knot):
+    # The line is steep just past the knot and flat from there to the far end of the box.
+    top = knot * (1 + 2.0**-10)
+    text = f"relu({Fraction(top)} - x) - relu({Fraction(knot)} - x)"
+    block = {**bank(0, line(0, 0, [-1, 1]), [knot, top]), "sides": [-1, -1]}
+    layers = [([[-1], [-1]], [knot, top]), ([[-1, 1]], [0])]
+    box, limits = {"x": (Fraction(knot), 2)}, [knot * 2.0**-9] * 2
+    network = certified(text, box, layers, [curve(block)], [[1, 2]], limits, "float32")
+    x = knot * (1 + U)
+    error = run_in_order(network, [x]) - (Fraction(top) - Fraction(x))
+    assert knot * U == error <= check(network).bound <= 1.02 * error
+
+
 def test_rounding_grows_with_the_number_of_terms():
     box = {"x": (0, 1), "y[60]": (0, Fraction(U))}
     network = certified("x + sum(y)", box, [([[1] * 61], [0])], [SUM], dtype="float32")

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from depthwidth.affine import Form
 from depthwidth.circuit.carries import Row
-from depthwidth.circuit.circuit import Circuit, Floats
+from depthwidth.circuit.circuit import Bank, Circuit, Floats
 from depthwidth.circuit.schedule import Layout
 from depthwidth.network import Layer
 from depthwidth.rigor import Rational, rational
@@ -73,7 +74,7 @@ def assemble(circuit: Circuit, layout: Layout, dtype: str, raised: Mapping[int, 
             bias[span] = bank.sides[chosen] * (float(constant) - bank.knots[chosen])
             first = len(circuit.input_ranges) + len(limits)
             neurons = range(first, first + span.stop - span.start)
-            padded = bank.reaches[chosen] + _LIMIT_PADDING * (bank.hi - bank.lo)
+            padded = _padded_reaches(bank, dtype, in_first_layer=not layers)[chosen]
             following.hi[span] = np.maximum(padded, [raised.get(neuron, 0) for neuron in neurons])
             banks[placement.bank] += neurons
             limits += following.hi[span].tolist()
@@ -96,6 +97,17 @@ def assemble(circuit: Circuit, layout: Layout, dtype: str, raised: Mapping[int, 
     weights = np.array([row for row, _ in rows], dtype=dtype)
     bias = np.array([float(constant) for _, constant in rows], dtype=dtype)
     return Assembly((*layers, _finite_layer(weights, bias)), banks, limits)
+
+
+def _padded_reaches(bank: Bank, dtype: str, in_first_layer: bool) -> Floats:
+    """A bank on an input needs room for rounding alone, so that its short hinges stay short."""
+    if not (in_first_layer and any(bank.argument == Form.of(at) for at in bank.argument.terms)):
+        return bank.reaches + _LIMIT_PADDING * (bank.hi - bank.lo)
+    kind = np.finfo(dtype)
+    sizes = np.abs(np.where(bank.sides > 0, bank.hi, bank.lo)) + np.abs(bank.knots)
+    rounding = 4 * float(kind.eps) * sizes + 16 * float(kind.tiny)
+    padded: Floats = bank.reaches * (1 + _LIMIT_PADDING) + rounding
+    return padded
 
 
 def _lift(row: Floats, offer: _Offer, dtype: str) -> tuple[float, float, float]:

@@ -61,7 +61,7 @@ class Cutter:
 
     def __init__(self, formula: Formula, ranges: Ranges) -> None:
         self._formula, self._ranges = formula, ranges
-        self._curves: dict[tuple[Formula, Interval], Construction] = {}
+        self._curves: dict[tuple[Formula, Interval, bool], Construction] = {}
         self._products: dict[tuple[Span, Span], Multiplication] = {}
         self._smooth_curves = 0
 
@@ -155,9 +155,10 @@ class Cutter:
         return float_down(self._ranges[node].lo), float_up(self._ranges[node].hi)
 
     def _curve(self, value: int, terms: Terms, argument: int, step: dict[str, Any]) -> Operation:
-        key = restrict(self._formula, terms, argument), self._ranges[argument]
+        curve, interval = restrict(self._formula, terms, argument), self._ranges[argument]
+        key = curve, interval, isinstance(self._formula.nodes[argument], Input)
         if key not in self._curves:
-            graph = piecewise_linear(*key)
+            graph = piecewise_linear(curve, interval)
             self._smooth_curves += graph is None
             if self._smooth_curves > MAX_CURVES:
                 raise InputError(

@@ -22,8 +22,10 @@ _MOST_KINKS = 2048
 
 
 class Curve:
-    def __init__(self, formula: Formula, interval: Interval) -> None:
+    def __init__(self, formula: Formula, interval: Interval, on_input: bool = False) -> None:
         self.formula = formula
+        self.on_input = on_input
+        """Its argument is an input, which is rounded by a share of its own size."""
         # Rounded inward, since the function may be undefined just outside.
         self.lo = float_up(interval.lo)
         self.hi = max(self.lo, float_down(interval.hi))

@@ -34,6 +34,7 @@ class Fit:
     values: Floats
     curvatures: Floats
     errors: Floats
+    on_input: bool
 
     @property
     def error(self) -> float:
@@ -53,7 +54,8 @@ class Fit:
 
         def rounding_of(slopes: Floats) -> float:
             terms = float(term_sizes(self.edges, slopes).min())
-            return count * terms + 4 * far * float(np.abs(np.diff(slopes)).sum())
+            sizes = np.abs(self.edges[1:-1]) if self.on_input else 4 * far
+            return count * terms + float((sizes * np.abs(np.diff(slopes))).sum())
 
         widths = [float(np.ptp(line.values)) for line in self.zigzags]
         steepness = float(np.abs(slopes).max())
@@ -176,7 +178,7 @@ class Fitter:
         share = (curve.probes - edges[piece]) / spans[piece]
         fitted = values[piece] + share * (np.diff(values)[piece] + sags[piece] * (share - 1))
         np.maximum.at(errors, piece, np.abs(curve.heights - fitted))
-        return Fit(edges, values, sags / spans**2, errors)
+        return Fit(edges, values, sags / spans**2, errors, curve.on_input)
 
 
 def _sags(gaps: Floats, stations: Floats) -> Floats:

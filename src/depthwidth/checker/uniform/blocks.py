@@ -111,13 +111,14 @@ class Blocks:
         work.spend(
             20 * (len(parts) + 1) * (len(knots) + 1) * cost_of((interval.lo, interval.hi)) // 3
         )
-        main = Line.read(hint["line"], origin, argument, hinges)
+        reached = cells_between(knots, argument.reach(interval))
+        main = Line.read(hint["line"], origin, argument, hinges, reached)
         total = [(_ONE, main.signal)]
         squares: list[_Part] = []
         copies: list[_Part] = []
         for part in parts:
             weight = part["weight"].number()
-            line = Line.read(part["line"], origin, argument, hinges)
+            line = Line.read(part["line"], origin, argument, hinges, reached)
             if part["of"].word("square", "curve") == "square" or curve is None:
                 squares.append((weight, line))
                 inner = self.square(part["block"], line.signal, line.range_on(cells))

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from depthwidth.affine import Form, combine
 from depthwidth.checker.uniform.hints import Hint
-from depthwidth.checker.uniform.signals import Signal
+from depthwidth.checker.uniform.signals import Error, Signal
 from depthwidth.checker.uniform.wiring import Hinge
 from depthwidth.rigor import Interval, Rational
 
@@ -35,7 +35,10 @@ class Line:
     """Stands for the function at the quantity that the argument stands for."""
 
     @staticmethod
-    def read(hint: Hint, origin: Rational, argument: Signal, hinges: Sequence[Hinge]) -> "Line":
+    def read(
+        hint: Hint, origin: Rational, argument: Signal, hinges: Sequence[Hinge], reached: Cells
+    ) -> "Line":
+        """`reached` covers the argument's true and computed values."""
         weighted = list(zip(hint["weights"].numbers(len(hinges)), hinges, strict=True))
         direct = hint["slope"].number()
         constant = hint["value"].number() - direct * origin
@@ -56,6 +59,11 @@ class Line:
         )
         terms: dict[int, Rational] = {}
         error = argument.error * lipschitz
+        if rounding := argument.input_rounding:
+            # An input moves little where it is small, which is where roots and logs are steep.
+            moved = max(abs(pieces[at][1]) * cell.magnitude for at, cell in reached)
+            local = (rounding.share * moved + rounding.rest * lipschitz) / (1 - rounding.share)
+            error = Error(error.real, min(error.rounded, local))
         for weight, hinge in weighted:
             terms[hinge.neuron] = terms.get(hinge.neuron, 0) + weight
             error += hinge.noise * weight

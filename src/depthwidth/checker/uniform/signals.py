@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from depthwidth.affine import Form, combine
-from depthwidth.rigor import Rational, float_up, rational
+from depthwidth.rigor import Interval, Rational, float_up, rational
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +33,17 @@ class Error:
 
 
 @dataclass(frozen=True, slots=True)
+class InputRounding:
+    """Rounding x to the file's type moves it by at most share·|x| + rest."""
+
+    share: Rational
+    rest: Rational
+
+    def at(self, x: Rational) -> Rational:
+        return self.share * abs(x) + self.rest
+
+
+@dataclass(frozen=True, slots=True)
 class Signal:
     """A form in the computed inputs and hinges, within `error` of the quantity it stands for.
 
@@ -42,6 +53,15 @@ class Signal:
     form: Form
     error: Error = field(default_factory=Error)
     layer: int = 0
+    input_rounding: InputRounding | None = None
+    """Only for an input as it is given, whose error shrinks near zero."""
+
+    def reach(self, interval: Interval) -> Interval:
+        """Holds the computed value, if `interval` holds the quantity."""
+        if (rounding := self.input_rounding) is None:
+            return interval.widened(self.error.rounded)
+        lo, hi = interval.lo, interval.hi
+        return Interval(lo - rounding.at(lo), hi + rounding.at(hi))
 
     def itself(self) -> "Signal":
         """The same form, standing for its own value."""

@@ -17,7 +17,7 @@ import numpy as np
 from depthwidth.affine import Form, combine
 from depthwidth.checker.uniform.hints import Hint, malformed
 from depthwidth.checker.uniform.rounding import Floats, LayerBounds, bound_layer
-from depthwidth.checker.uniform.signals import Error, Signal
+from depthwidth.checker.uniform.signals import Error, InputRounding, Signal
 from depthwidth.checker.uniform.work import Work
 from depthwidth.domain import Box
 from depthwidth.errors import CheckFailed
@@ -26,6 +26,8 @@ from depthwidth.rigor import Interval, Rational, float_down, float_up, rational
 
 # Rounding an ideal weight to the file's type explains a gap about as large as the noise.
 _SUSPICIOUS_GAP = 64
+# Two operands and their sum may each be flushed to zero, and rounding adds a little to that.
+_UNDERFLOWS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,7 @@ class Wiring:
         self._carried: dict[int, Form] = {}
         self._ranges: dict[int, Interval] = {}
         self._unmatched: set[int] = set()
+        self._tiny = rational(float(np.finfo(network.dtype).tiny))
         self.inputs = [self._input(index, ends) for index, ends in enumerate(box.outer)]
         self.activations: list[tuple[Floats, Floats]] = []
         self.needed_limits: dict[int, float] = {}
@@ -69,11 +72,12 @@ class Wiring:
         side = Interval(*map(rational, ends))
         # A decimal may be rounded twice on its way to float32, through float64.
         unit = rational(float(kind.eps)) / 2 * (1 + Rational(1, 1 << 24))
-        rounding = unit * side.magnitude + rational(float(kind.tiny))
-        self._ranges[index] = side.widened(rounding)
+        rounding = InputRounding(unit, self._tiny)
+        largest = rounding.at(side.magnitude)
+        self._ranges[index] = side.widened(largest)
         if self._ranges[index].magnitude >= rational(float(kind.max)):
             raise CheckFailed(f"Input {index} may overflow {self._network.dtype}.")
-        return Signal(Form.of(index), Error(Rational(0), rounding).shortened())
+        return Signal(Form.of(index), Error(Rational(0), largest).shortened(), 0, rounding)
 
     def _read_layers(self, limits: Sequence[Hint]) -> None:
         sides = [self._ranges[index] for index in range(self._network.inputs)]
@@ -160,6 +164,12 @@ class Wiring:
             )
         return Error(gap.magnitude, gap.magnitude + rounding)
 
+    def _noise_of_one_sum(self, neuron: int, noise: Error, extent: Rational) -> Error:
+        """±input + bias rounds once, by a share of the result, and a negative one is cut off."""
+        gamma = rational(float(self._bounds[0].gamma[self._place(neuron)[1]]))
+        rounding = gamma * max(extent + noise.real, Rational(0)) + _UNDERFLOWS * self._tiny
+        return Error(noise.real, min(noise.rounded, rational(float_up(noise.real + rounding))))
+
     def _cause(self, terms: Mapping[int, Rational], gap: Interval) -> str:
         if gap.radius * _SUSPICIOUS_GAP < gap.magnitude:
             return "its bias"
@@ -176,7 +186,7 @@ class Wiring:
     ) -> list[Hinge]:
         """Match a bank's neurons to hinges, given as (knot, side), on a quantity in `interval`."""
         numbers = self._banks[bank.index(len(self._banks))].entries(len(knots))
-        reach = interval.widened(argument.error.rounded)
+        reach = argument.reach(interval)
         gaps: dict[tuple[object, ...], Interval] = {}
         matched = []
         for number, (knot, side) in zip(numbers, knots, strict=True):
@@ -194,7 +204,10 @@ class Wiring:
                 )
             gap = gaps[row].shifted(self._bias(neuron) + side * knot)
             noise = self._noise(neuron, gap, (side, argument.form), label)
-            limit = (reach.hi - knot if side > 0 else knot - reach.lo) + noise.rounded
+            extent = reach.hi - knot if side > 0 else knot - reach.lo
+            if layer == 1 and weights in ([1.0], [-1.0]):
+                noise = self._noise_of_one_sum(neuron, noise, extent)
+            limit = extent + noise.rounded
             if limit > self._ranges[neuron].hi:
                 self.needed_limits[neuron] = float_up(limit)
             self._unmatched.discard(neuron)
