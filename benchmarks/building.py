@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from _command import run
 
-from depthwidth.figures import rounded_up
+from depthwidth.core.printing import rounded_up
 from depthwidth.target import make_target
 
 TRAINING_SECONDS = 30

@@ -14,7 +14,7 @@ import time
 import numpy as np
 
 import depthwidth
-from depthwidth.errors import UnreachableError
+from depthwidth.core.errors import UnreachableError
 from depthwidth.floors import Floors
 from depthwidth.inspection.estimates import estimate_error
 from depthwidth.inspection.scope import choose_scope

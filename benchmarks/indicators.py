@@ -8,7 +8,7 @@ from pathlib import Path
 
 from _command import run
 
-from depthwidth.figures import rounded_up
+from depthwidth.core.printing import rounded_up
 
 CASES = [
     (100, "--mse 1e-2"),

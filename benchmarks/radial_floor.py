@@ -2,7 +2,7 @@
 
 import time
 
-from depthwidth.figures import rounded_down
+from depthwidth.core.printing import rounded_down
 from depthwidth.floors.radial import radial_floor
 from depthwidth.target import make_target
 

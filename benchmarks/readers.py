@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from depthwidth.tables import read_table
+from depthwidth.core.tables import read_table
 from depthwidth.target import make_target
 
 

@@ -14,12 +14,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from depthwidth.formats import load
+from depthwidth.exchange import load
 from depthwidth.inspection.enclosure import MAX_WORK, enclose_error
+from depthwidth.inspection.regions import Slice, partition
+from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.scope import choose_scope
 from depthwidth.network import Layer, Network
-from depthwidth.regions import Slice, partition
-from depthwidth.regions.integers import IntegerNetwork
 
 UNIT, SQUARE = {"x": (0, 1)}, {"x": (-1, 1), "y": (-1, 1)}
 

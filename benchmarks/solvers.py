@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 import depthwidth
-from depthwidth.certificate import make_certificate
+from depthwidth.exchange.solvers import neuron_bounds
 from depthwidth.network import Layer, Network
-from depthwidth.solvers import neuron_bounds
+from depthwidth.network.certificate import make_certificate
 from depthwidth.target import make_target
 
 FORMULA = "x*y - x^2"

@@ -128,7 +128,7 @@ def step_costs():
 
 
 def our_experiment(steps):
-    from depthwidth.paper import reproduce
+    from depthwidth.studies.paper import reproduce
 
     with tempfile.TemporaryDirectory() as folder:
         result = reproduce("figure1", steps=steps, seeds=1, output=folder)
@@ -157,7 +157,7 @@ def torch_network(sizes, steps):
 
 
 def table_sweep(path, steps):
-    from depthwidth.sweeps import sweep
+    from depthwidth.training.sweeps import sweep
 
     result = sweep(data=path, target="y", hidden=[[64]], seeds=1, rates=[0.01], steps=steps)
     return result.runs[0].val_rmse

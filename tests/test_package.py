@@ -8,8 +8,8 @@ import pytest
 
 import depthwidth
 from depthwidth import InputError, Layer, Network
-from depthwidth.figures import rounded_down, rounded_up
-from depthwidth.files import write_atomically
+from depthwidth.core.files import write_atomically
+from depthwidth.core.printing import rounded_down, rounded_up
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SAVED = {

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from depthwidth.errors import CheckFailed, DepthwidthError, InputError, UnreachableError
+from depthwidth.core.errors import CheckFailed, DepthwidthError, InputError, UnreachableError
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,15 +29,15 @@ __all__ = [
 if TYPE_CHECKING:
     from depthwidth.checker import check
     from depthwidth.compiler import build
-    from depthwidth.conversion import convert
-    from depthwidth.evaluation import evaluate
+    from depthwidth.exchange import load
+    from depthwidth.exchange.conversion import convert
+    from depthwidth.exchange.evaluation import evaluate
     from depthwidth.floors import floor
-    from depthwidth.formats import load
     from depthwidth.inspection import inspect
     from depthwidth.network import Layer, Network
-    from depthwidth.paper import reproduce
-    from depthwidth.sweeps import open_sweep, sweep
-    from depthwidth.tradeoffs import tradeoff
+    from depthwidth.studies.paper import reproduce
+    from depthwidth.studies.tradeoffs import tradeoff
+    from depthwidth.training.sweeps import open_sweep, sweep
 else:
     # Each name loads on first use, so that building a network never pays for JAX or Matplotlib.
     _HOMES = {
@@ -45,15 +45,15 @@ else:
         "Network": "network",
         "build": "compiler",
         "check": "checker",
-        "convert": "conversion",
-        "evaluate": "evaluation",
+        "convert": "exchange.conversion",
+        "evaluate": "exchange.evaluation",
         "floor": "floors",
         "inspect": "inspection",
-        "load": "formats",
-        "open_sweep": "sweeps",
-        "reproduce": "paper",
-        "sweep": "sweeps",
-        "tradeoff": "tradeoffs",
+        "load": "exchange",
+        "open_sweep": "training.sweeps",
+        "reproduce": "studies.paper",
+        "sweep": "training.sweeps",
+        "tradeoff": "studies.tradeoffs",
     }
 
     def __getattr__(name: str) -> object:

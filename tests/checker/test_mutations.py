@@ -14,7 +14,7 @@ from build_oracle import hard_points
 
 import depthwidth
 from depthwidth import CheckFailed, InputError
-from depthwidth.figures import rounded_down, rounded_up
+from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.network import Layer
 
 BOX = {"x": (-1, 1), "y": (-1, 1)}

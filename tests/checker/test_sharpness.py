@@ -16,9 +16,9 @@ from depthwidth.checker.uniform import residual
 from depthwidth.checker.uniform.chebyshev import polynomial_range
 from depthwidth.checker.uniform.multiplication import _digit_error
 from depthwidth.checker.uniform.residual import Piece, _search
-from depthwidth.formula.univariate import height, piecewise_linear
-from depthwidth.rigor import Ball, Interval, Polynomial, rational, to_fraction
+from depthwidth.core.rigor import Ball, Interval, Polynomial, rational, to_fraction
 from depthwidth.target import make_target
+from depthwidth.target.formula.univariate import height, piecewise_linear
 
 U = 2.0**-24
 SUM = {"rule": "sum", "node": -1, "groups": []}

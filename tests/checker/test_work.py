@@ -6,7 +6,7 @@ from handmade_proofs import bank, certified, curve, line
 import depthwidth
 from depthwidth import CheckFailed, InputError
 from depthwidth.checker.uniform import residual, work
-from depthwidth.formula import parts
+from depthwidth.target.formula import parts
 
 X = {"x": (0, 1)}
 NOTHING = [([[0]], [0])]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import depthwidth
-from depthwidth.errors import InputError
+from depthwidth.core.errors import InputError
 from depthwidth.floors import Floors
 from depthwidth.floors.counting import least_neurons, least_width, most_pieces
 from depthwidth.target import make_target

@@ -9,10 +9,10 @@ from exact_values import function_of, mp, number, random_formula
 from floor_cases import best_convex_error, chord_gaps, least_squares, spread_knots
 from scipy.optimize import minimize
 
+from depthwidth.core.rigor import working_precision
 from depthwidth.floors import Floors, fits
 from depthwidth.floors.profile import Profile
 from depthwidth.floors.restriction import on_box
-from depthwidth.rigor import working_precision
 from depthwidth.target import make_target
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,10 +7,10 @@ from exact_values import function_of, interval, mp, number, random_formula
 from floor_cases import sampled_errors
 from scipy.optimize import least_squares
 
+from depthwidth.core.rigor import Rational
 from depthwidth.floors import Floors
 from depthwidth.floors.cells import Cell
 from depthwidth.network import Layer, Network
-from depthwidth.rigor import Rational
 from depthwidth.target import make_target
 
 pytestmark = pytest.mark.filterwarnings("error")

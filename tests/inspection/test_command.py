@@ -8,11 +8,11 @@ import pytest
 from matplotlib.figure import Figure
 from region_cases import network_of, random_network, sawtooth_product, sawtooth_square
 
-from depthwidth.certificate import make_certificate
-from depthwidth.conversion import convert
-from depthwidth.errors import InputError
+from depthwidth.core.errors import InputError
+from depthwidth.exchange.conversion import convert
 from depthwidth.inspection import inspect
-from depthwidth.regions import MAX_REGIONS
+from depthwidth.inspection.regions import MAX_REGIONS
+from depthwidth.network.certificate import make_certificate
 from depthwidth.target import make_target
 
 SQUARE = ["--box", "x=-1:1", "--box", "y=-1:1"]

@@ -15,7 +15,7 @@ from region_cases import (
 )
 
 from depthwidth import inspection
-from depthwidth.errors import InputError
+from depthwidth.core.errors import InputError
 from depthwidth.inspection.arithmetic import EXTENDED
 
 inspect = partial(inspection.inspect, floors=False)

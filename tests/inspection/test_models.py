@@ -7,15 +7,15 @@ import mpmath
 import numpy as np
 import pytest
 
-from depthwidth.formula.ranges import Ranges
-from depthwidth.functions import FUNCTIONS
+from depthwidth.core.rigor import Rational, rational, to_fraction, working_precision
 from depthwidth.inspection.arithmetic import EXACT, EXTENDED, FLOAT64
 from depthwidth.inspection.modeller import Modeller
 from depthwidth.inspection.models import Model
 from depthwidth.inspection.quadratics import highest, root_mean_square
-from depthwidth.regions import Slice
-from depthwidth.rigor import Rational, rational, to_fraction, working_precision
+from depthwidth.inspection.regions import Slice
 from depthwidth.target import make_target
+from depthwidth.target.formula.ranges import Ranges
+from depthwidth.target.functions import FUNCTIONS
 
 FLOATS = [FLOAT64, *([EXTENDED] if EXTENDED else [])]
 STEPS = [Fraction(k, 2) for k in range(-2, 3)]

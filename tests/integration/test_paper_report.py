@@ -5,8 +5,8 @@ import pytest
 from browser import load_page
 
 import depthwidth
-from depthwidth.paper import theorem5
-from depthwidth.paper.printed import ExactNetwork
+from depthwidth.studies.paper import theorem5
+from depthwidth.studies.paper.printed import ExactNetwork
 
 TITLES = [*(f"Theorem {n}:" for n in range(1, 7)), "Corollary 1:", "Figure 1:", "Figure 2:", "L1"]
 CORRECTED = "holds once corrected"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import depthwidth
-from depthwidth.paper import ball, l1_radial
+from depthwidth.studies.paper import ball, l1_radial
 
 
 def verdicts(summary):

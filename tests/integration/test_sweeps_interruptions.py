@@ -14,9 +14,9 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from depthwidth.errors import InputError
-from depthwidth.sweeps import cluster, local, schedule, sweep
+from depthwidth.core.errors import InputError
 from depthwidth.training.state import State
+from depthwidth.training.sweeps import cluster, local, schedule, sweep
 
 SPEC = """
 formula = "sin(3*x) * y"
@@ -33,7 +33,7 @@ test_size = 300
 SCRIPT = """
 import signal, sys
 from depthwidth.cli.main import main
-from depthwidth.sweeps import schedule
+from depthwidth.training.sweeps import schedule
 schedule.CHECKPOINT_SECONDS = 0
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 main(sys.argv[1:])

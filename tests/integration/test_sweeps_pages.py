@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from browser import load_page
 
-from depthwidth.formats import load
+from depthwidth.exchange import load
 
 
 def test_markup_in_a_column_name_stays_text(cli, tmp_path):

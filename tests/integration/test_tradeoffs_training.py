@@ -3,7 +3,7 @@ import pytest
 from browser import load_page
 
 import depthwidth
-from depthwidth.tradeoffs import descent
+from depthwidth.studies.tradeoffs import descent
 
 UNIT = {"x": (0, 1)}
 

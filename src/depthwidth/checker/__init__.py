@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from depthwidth.checker.uniform import check_uniform, prove
-from depthwidth.errors import CheckFailed, InputError
-from depthwidth.files import PathLike
-from depthwidth.formats import load_certified
+from depthwidth.core.errors import CheckFailed, InputError
+from depthwidth.core.files import PathLike
+from depthwidth.exchange import load_certified
 from depthwidth.network import FloatArray, Network
 from depthwidth.target import Target
 

@@ -11,7 +11,7 @@ import typer
 
 from depthwidth import __version__
 from depthwidth.cli import commands
-from depthwidth.errors import CheckFailed, InputError
+from depthwidth.core.errors import CheckFailed, InputError
 
 _FLAG = re.compile(r"--.*|-o|-h", re.DOTALL)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from depthwidth.errors import InputError
+from depthwidth.core.errors import InputError
 
 _DEPTHS = re.compile(r"\s*([0-9]{1,9})\s*(?:[-:]\s*([0-9]{1,9})\s*)?")
 

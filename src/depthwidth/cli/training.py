@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from depthwidth.sweeps.schedule import Listener, Progress
+    from depthwidth.training.sweeps.schedule import Listener, Progress
 
 FolderFlag = Annotated[
     Path | None,

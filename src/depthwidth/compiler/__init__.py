@@ -7,11 +7,11 @@ from depthwidth.checker import check
 from depthwidth.compiler.advice import explain, refuse_overflow
 from depthwidth.compiler.request import Request
 from depthwidth.compiler.search import Compiler
-from depthwidth.errors import InputError
-from depthwidth.formula.graph import Indicator
+from depthwidth.core.errors import InputError
+from depthwidth.core.rigor import working_precision
 from depthwidth.network import Network
-from depthwidth.rigor import working_precision
 from depthwidth.target import Target, make_target
+from depthwidth.target.formula.graph import Indicator
 
 __all__ = ["Builder", "build"]
 
@@ -64,7 +64,7 @@ def build(
         return Builder(target).build(request)
     if (method, prefer) != ("auto", "size"):
         raise InputError("--method and --prefer do not apply to an indicator. Leave them out.")
-    from depthwidth.compiler.indicator import build_indicator
+    from depthwidth.compiler.indicators.build import build_indicator
 
     network = build_indicator(
         target,

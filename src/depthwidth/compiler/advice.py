@@ -8,7 +8,7 @@ import numpy as np
 
 from depthwidth.compiler.request import MAX_NEURONS, MAX_PARAMETERS, Request
 from depthwidth.compiler.search import Compiler, growing
-from depthwidth.errors import InputError, UnreachableError
+from depthwidth.core.errors import InputError, UnreachableError
 from depthwidth.network import Network
 
 # Advice names only networks that were really built, so it keeps to those that build quickly.

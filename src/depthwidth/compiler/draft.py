@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, Context, Decimal
 from typing import Any
 
-from depthwidth.affine import Form
-from depthwidth.certificate import make_certificate
 from depthwidth.checker.uniform import derive
-from depthwidth.circuit.assemble import assemble
-from depthwidth.circuit.circuit import Circuit
-from depthwidth.circuit.schedule import Layout
+from depthwidth.compiler.circuit.assemble import assemble
+from depthwidth.compiler.circuit.circuit import Circuit
+from depthwidth.compiler.circuit.schedule import Layout
 from depthwidth.compiler.plan import Plan, Planner
-from depthwidth.formula.ranges import Ranges
+from depthwidth.core.affine import Form
+from depthwidth.core.rigor import float_down, float_up
 from depthwidth.network import Network
-from depthwidth.rigor import float_down, float_up
+from depthwidth.network.certificate import make_certificate
 from depthwidth.target import Target
+from depthwidth.target.formula.ranges import Ranges
 
 _LIMIT_ROUNDS = 6
 # A stored bound is this far above the proven one, so that it holds whether its digits are read as a

@@ -6,21 +6,21 @@ from fractions import Fraction
 from itertools import product
 from typing import Any, get_args
 
-from depthwidth.affine import Form, combine
-from depthwidth.circuit.circuit import Circuit
+from depthwidth.compiler.circuit.circuit import Circuit
+from depthwidth.compiler.constructions.curve import Curve
+from depthwidth.compiler.constructions.design import Block, Construction, Design, Style
+from depthwidth.compiler.constructions.kinks import ExactLine, Larger
+from depthwidth.compiler.constructions.rotations import EuclideanNorm
+from depthwidth.compiler.constructions.smooth import Smooth
+from depthwidth.compiler.constructions.squares import Multiplication, Span
 from depthwidth.compiler.variables import Merging, Variables
-from depthwidth.constructions.curve import Curve
-from depthwidth.constructions.design import Block, Construction, Design, Style
-from depthwidth.constructions.kinks import ExactLine, Larger
-from depthwidth.constructions.rotations import EuclideanNorm
-from depthwidth.constructions.smooth import Smooth
-from depthwidth.constructions.squares import Multiplication, Span
-from depthwidth.errors import InputError
-from depthwidth.formula.graph import Formula, Input, Linear, Maximum, Product
-from depthwidth.formula.ranges import Ranges
-from depthwidth.formula.roots import euclidean_terms
-from depthwidth.formula.univariate import Terms, piecewise_linear, restrict, terms_of
-from depthwidth.rigor import Interval, Rational, float_down, float_up, rational
+from depthwidth.core.affine import Form, combine
+from depthwidth.core.errors import InputError
+from depthwidth.core.rigor import Interval, Rational, float_down, float_up, rational
+from depthwidth.target.formula.graph import Formula, Input, Linear, Maximum, Product
+from depthwidth.target.formula.ranges import Ranges
+from depthwidth.target.formula.roots import euclidean_terms
+from depthwidth.target.formula.univariate import Terms, piecewise_linear, restrict, terms_of
 
 MAX_OPERATIONS = 20_000
 MAX_CURVES = 400

@@ -8,8 +8,8 @@ import math
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
+from depthwidth.compiler.constructions.design import Design, Style
 from depthwidth.compiler.operations import Operation
-from depthwidth.constructions.design import Design, Style
 
 # Prices are 2^p over the size of the outputs, for p on a grid that no budget affects. A larger
 # budget can therefore never end at a higher price.

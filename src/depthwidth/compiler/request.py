@@ -5,8 +5,8 @@ from numbers import Integral
 
 import numpy as np
 
-from depthwidth.accuracy import check_eps
-from depthwidth.errors import InputError
+from depthwidth.core.arguments import check_eps
+from depthwidth.core.errors import InputError
 
 MAX_NEURONS = 200_000
 MAX_PARAMETERS = 50_000_000

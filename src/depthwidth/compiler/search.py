@@ -13,17 +13,17 @@ from typing import Literal
 
 import numpy as np
 
-from depthwidth.circuit.schedule import Layout, schedule
+from depthwidth.compiler.circuit.schedule import Layout, schedule
+from depthwidth.compiler.constructions.design import SquareKind, Style
+from depthwidth.compiler.constructions.smooth import Smooth
 from depthwidth.compiler.draft import Draft, Proven, emit, prove
 from depthwidth.compiler.operations import Cutter
 from depthwidth.compiler.plan import Plan, Planner
 from depthwidth.compiler.request import MAX_NEURONS, MAX_PARAMETERS, Request
-from depthwidth.constructions.design import SquareKind, Style
-from depthwidth.constructions.smooth import Smooth
-from depthwidth.errors import CheckFailed
-from depthwidth.formula.ranges import Ranges
-from depthwidth.rigor import float_up
+from depthwidth.core.errors import CheckFailed
+from depthwidth.core.rigor import float_up
 from depthwidth.target import Target
+from depthwidth.target.formula.ranges import Ranges
 
 _MOST_LEVELS = {"sawtooth": 20, "halving": 34, "clamped": 34, "bits": 58}
 _FEW_LEVELS = (1, 2, 3, 4, 5, 6, 8, 12)

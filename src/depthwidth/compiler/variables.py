@@ -5,8 +5,17 @@ from collections.abc import Container
 from fractions import Fraction
 from typing import Literal
 
-from depthwidth.formula.graph import Call, Formula, Input, Linear, Maximum, Node, Product, operands
-from depthwidth.formula.univariate import Terms, split_off, terms_of
+from depthwidth.target.formula.graph import (
+    Call,
+    Formula,
+    Input,
+    Linear,
+    Maximum,
+    Node,
+    Product,
+    operands,
+)
+from depthwidth.target.formula.univariate import Terms, split_off, terms_of
 
 Merging = Literal["whole", "chains", "none"]
 """How much of a one-variable expression becomes one curve: all of it; nested smooth functions and

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from depthwidth.accuracy import check_eps
-from depthwidth.errors import InputError
+from depthwidth.core.arguments import check_eps
+from depthwidth.core.errors import InputError
 from depthwidth.floors.analysis import Floors
 from depthwidth.floors.l1 import ShellFloor, l1_shell_floor
 from depthwidth.floors.radial import RadialFloor, radial_floor

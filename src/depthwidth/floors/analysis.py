@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depthwidth.accuracy import check_eps
-from depthwidth.errors import InputError
+from depthwidth.core.arguments import check_eps
+from depthwidth.core.errors import InputError
+from depthwidth.core.rigor import Interval, Rational, rational, working_precision
 from depthwidth.floors import counting
 from depthwidth.floors.decimals import figure_down, most_meant_by
 from depthwidth.floors.request import (
@@ -19,9 +20,8 @@ from depthwidth.floors.request import (
 )
 from depthwidth.floors.sources import Source, mse_sources, sup_sources
 from depthwidth.floors.witness import Bound, Witness, corners, displacement, unit_vector
-from depthwidth.formula.ranges import Ranges
-from depthwidth.rigor import Interval, Rational, rational, working_precision
 from depthwidth.target import Target
+from depthwidth.target.formula.ranges import Ranges
 
 _ZERO = Rational(0)
 _RETUNINGS = 8

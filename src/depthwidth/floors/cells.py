@@ -6,11 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from depthwidth.floors.decimals import figure_down
-from depthwidth.floors.restriction import Restriction
-from depthwidth.floors.witness import corners, displacement
-from depthwidth.formula.series import taylor
-from depthwidth.rigor import (
+from depthwidth.core.rigor import (
     Ball,
     Interval,
     Polynomial,
@@ -19,6 +15,10 @@ from depthwidth.rigor import (
     rational,
     upper,
 )
+from depthwidth.floors.decimals import figure_down
+from depthwidth.floors.restriction import Restriction
+from depthwidth.floors.witness import corners, displacement
+from depthwidth.target.formula.series import taylor
 
 _ZERO, _ONE = Rational(0), Rational(1)
 

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from depthwidth.core.rigor import Interval, Rational, rational
 from depthwidth.floors.cells import Cell, CellBound, ChordBound, second_derivative
 from depthwidth.floors.restriction import Restriction
-from depthwidth.rigor import Interval, Rational, rational
 
 _ZERO, _ONE = Rational(0), Rational(1)
 _MOST_CELLS = 8192

@@ -3,7 +3,7 @@
 import math
 from fractions import Fraction
 
-from depthwidth.rigor import Rational, float_down, rational
+from depthwidth.core.rigor import Rational, float_down, rational
 
 
 def figure_down(value: Rational) -> float:

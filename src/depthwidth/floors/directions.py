@@ -9,10 +9,10 @@ from itertools import combinations, islice
 import numpy as np
 
 from depthwidth.floors.restriction import Restriction, inputs_of
-from depthwidth.formula.evaluate import evaluate
-from depthwidth.formula.graph import Linear
-from depthwidth.formula.parts import supports
-from depthwidth.functions.record import Values
+from depthwidth.target.formula.evaluate import evaluate
+from depthwidth.target.formula.graph import Linear
+from depthwidth.target.formula.parts import supports
+from depthwidth.target.functions.record import Values
 
 # Operands times points, for one round of a search.
 _WORK = 6_000_000

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from depthwidth.core.rigor import Ball, Interval, Rational, lower, rational, upper
 from depthwidth.floors.cells import second_derivative
 from depthwidth.floors.decimals import figure_down, figure_up
 from depthwidth.floors.profile import Profile, weights
-from depthwidth.formula.enclosure import Undefined, enclose
-from depthwidth.formula.slopes import gradient
-from depthwidth.rigor import Ball, Interval, Rational, lower, rational, upper
+from depthwidth.target.formula.enclosure import Undefined, enclose
+from depthwidth.target.formula.slopes import gradient
 
 _CELLS_PER_PIECE = 128
 _FEWEST_CELLS, _USUAL_CELLS, _MOST_CELLS = 768, 8192, 24_576

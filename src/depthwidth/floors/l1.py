@@ -5,14 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from depthwidth.distributions.norms import AffineNorm
-from depthwidth.errors import InputError
-from depthwidth.figures import rounded_down, rounded_up
-from depthwidth.floors.decimals import figure_down, figure_up
-from depthwidth.floors.radial_pieces import Piece, fit_pieces, squared_gap
-from depthwidth.formula.graph import Formula
-from depthwidth.formula.radial import radial_form
-from depthwidth.rigor import (
+from depthwidth.core.errors import InputError
+from depthwidth.core.printing import rounded_down, rounded_up
+from depthwidth.core.rigor import (
     Ball,
     Interval,
     Polynomial,
@@ -22,7 +17,12 @@ from depthwidth.rigor import (
     upper,
     working_precision,
 )
+from depthwidth.floors.decimals import figure_down, figure_up
+from depthwidth.floors.radial.pieces import Piece, fit_pieces, squared_gap
 from depthwidth.target import Target
+from depthwidth.target.distributions.norms import AffineNorm
+from depthwidth.target.formula.graph import Formula
+from depthwidth.target.formula.radial import radial_form
 
 RATE = "Ω̃(min{1/ε, exp(Ω(d))})"
 

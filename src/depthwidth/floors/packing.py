@@ -7,10 +7,10 @@ of length 4·√(E/λ).
 from collections.abc import Sequence
 from typing import Any
 
+from depthwidth.core.rigor import Ball, Rational, lower, upper
 from depthwidth.floors.cells import Cell, describe
 from depthwidth.floors.decimals import figure_down
 from depthwidth.floors.restriction import Restriction
-from depthwidth.rigor import Ball, Rational, lower, upper
 
 _PASSES = 6
 

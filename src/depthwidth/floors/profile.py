@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from depthwidth.core.rigor import Interval, Rational, float_down, rational
 from depthwidth.floors.restriction import Restriction
-from depthwidth.formula.enclosure import Undefined, enclose_all
-from depthwidth.formula.evaluate import evaluate
-from depthwidth.functions.record import Values
-from depthwidth.rigor import Interval, Rational, float_down, rational
+from depthwidth.target.formula.enclosure import Undefined, enclose_all
+from depthwidth.target.formula.evaluate import evaluate
+from depthwidth.target.functions.record import Values
 
 _FIRST_CELLS = 1024
 _ROUNDS = 10

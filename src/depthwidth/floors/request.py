@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
-from depthwidth.errors import InputError
+from depthwidth.core.errors import InputError
 
 MAX_DEPTH = 1000
 MAX_INPUTS = 20_000

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from depthwidth.domain import Box
-from depthwidth.formula.graph import (
+from depthwidth.target.box import Box
+from depthwidth.target.formula.graph import (
     Formula,
     Input,
     Linear,
@@ -17,7 +17,7 @@ from depthwidth.formula.graph import (
     operands,
     renumbered,
 )
-from depthwidth.formula.parts import extract, supports
+from depthwidth.target.formula.parts import extract, supports
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
-from depthwidth.figures import rounded_down
+from depthwidth.core.printing import rounded_down
+from depthwidth.core.rigor import Ball, Rational, lower, working_precision
 from depthwidth.floors import counting
 from depthwidth.floors.analysis import Floors
 from depthwidth.floors.decimals import figure_down, most_meant_by
 from depthwidth.floors.request import MAX_PIECES_DIGITS
 from depthwidth.floors.witness import Point, Witness
-from depthwidth.rigor import Ball, Rational, lower, working_precision
 
 _NORMS = {"sup": "largest error", "mse": "mean squared error"}
 _SHOWN_COORDINATES = 6

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from depthwidth.domain import Box
+from depthwidth.core.rigor import Rational, float_down, rational
 from depthwidth.floors.curvature import Curvature
 from depthwidth.floors.directions import best_headings, best_segment
 from depthwidth.floors.fits import fit_bounds
@@ -14,9 +14,9 @@ from depthwidth.floors.profile import Profile
 from depthwidth.floors.restriction import Restriction, inputs_of, on_box, on_segment
 from depthwidth.floors.triples import triples_for_error, triples_for_pieces
 from depthwidth.floors.witness import Bound
-from depthwidth.formula.graph import Formula, Linear, operands
-from depthwidth.formula.parts import extract, independent_groups, supports
-from depthwidth.rigor import Rational, float_down, rational
+from depthwidth.target.box import Box
+from depthwidth.target.formula.graph import Formula, Linear, operands
+from depthwidth.target.formula.parts import extract, independent_groups, supports
 
 _MOST_TRIPLES = 8192
 _TRIPLE_WORK = 300_000

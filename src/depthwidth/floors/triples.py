@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from depthwidth.core.rigor import Rational, float_down, rational
 from depthwidth.floors.decimals import figure_down
 from depthwidth.floors.profile import Profile
-from depthwidth.functions.record import Values
-from depthwidth.rigor import Rational, float_down, rational
+from depthwidth.target.functions.record import Values
 
 Triple = tuple[float, float, float]
 

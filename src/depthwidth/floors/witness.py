@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Protocol
 
+from depthwidth.core.rigor import Interval, Rational, to_fraction
 from depthwidth.floors.restriction import Restriction
-from depthwidth.rigor import Interval, Rational, to_fraction
 
 Point = tuple[float, ...]
 

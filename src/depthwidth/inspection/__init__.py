@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from depthwidth.errors import InputError
-from depthwidth.files import PathLike, make_folder
+from depthwidth.core.errors import InputError
+from depthwidth.core.files import PathLike, make_folder
+from depthwidth.exchange.reading import Reading, read
 from depthwidth.floors.analysis import Floors
-from depthwidth.formats.reading import Reading, read
-from depthwidth.formula.ranges import Ranges
 from depthwidth.inspection.data_files import write_data
 from depthwidth.inspection.enclosure import MAX_WORK, ProvenError, enclose_error
 from depthwidth.inspection.estimates import EstimatedError, estimate_error
+from depthwidth.inspection.regions import TooManyRegions, most_regions, partition
+from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.result import Inspection
 from depthwidth.inspection.scope import Scope, choose_scope, in_order_of
-from depthwidth.regions import TooManyRegions, most_regions, partition
-from depthwidth.regions.integers import IntegerNetwork
+from depthwidth.target.formula.ranges import Ranges
 
 __all__ = ["EstimatedError", "Inspection", "ProvenError", "inspect"]
 

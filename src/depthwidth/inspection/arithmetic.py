@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from depthwidth.errors import InputError
+from depthwidth.core.errors import InputError
+from depthwidth.core.rigor import Rational, rational
+from depthwidth.inspection.regions.integers import Integers, nearest_floats
 from depthwidth.network import FloatArray
-from depthwidth.regions.integers import Integers, nearest_floats
-from depthwidth.rigor import Rational, rational
 
 Array = NDArray[Any]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from depthwidth.files import write_atomically
+from depthwidth.core.files import write_atomically
+from depthwidth.core.tables import write_csv
+from depthwidth.inspection.regions import Partition
 from depthwidth.inspection.result import Inspection
-from depthwidth.regions import Partition
-from depthwidth.tables import write_csv
 
 FORMAT_VERSION = 1
 

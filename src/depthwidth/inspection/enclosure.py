@@ -8,19 +8,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from depthwidth.errors import InputError
-from depthwidth.figures import rounded_down, rounded_up
-from depthwidth.formula.graph import Formula
-from depthwidth.formula.ranges import Ranges
+from depthwidth.core.errors import InputError
+from depthwidth.core.printing import rounded_down, rounded_up
+from depthwidth.core.rigor import Rational, float_down, float_up, rational, working_precision
 from depthwidth.inspection.arithmetic import EXACT, EXTENDED, FLOAT64, Arithmetic
 from depthwidth.inspection.modeller import Modeller, degrees
 from depthwidth.inspection.refinement import TOLERANCE, Refinement, Totals
+from depthwidth.inspection.regions import Partition, partition
+from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.scope import Scope
 from depthwidth.inspection.witness import Witness, error_at
 from depthwidth.network import FloatArray
-from depthwidth.regions import Partition, partition
-from depthwidth.regions.integers import IntegerNetwork
-from depthwidth.rigor import Rational, float_down, float_up, rational, working_precision
+from depthwidth.target.formula.graph import Formula
+from depthwidth.target.formula.ranges import Ranges
 
 MAX_WORK = 3_000_000
 _HIGHEST_EXACT_DEGREE = 16

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from depthwidth.errors import InputError
-from depthwidth.figures import rounded_down
+from depthwidth.core.errors import InputError
+from depthwidth.core.printing import rounded_down
+from depthwidth.inspection.regions import Slice
+from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.scope import Scope
 from depthwidth.inspection.witness import Witness, error_at
 from depthwidth.network import FloatArray, Layer, Network
-from depthwidth.regions import Slice
-from depthwidth.regions.integers import IntegerNetwork
 from depthwidth.target import Target
 
 SAMPLES = 100_000

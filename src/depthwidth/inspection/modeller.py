@@ -6,7 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from depthwidth.formula.graph import (
+from depthwidth.core.rigor import rational
+from depthwidth.inspection.arithmetic import Arithmetic, Array
+from depthwidth.inspection.models import Model
+from depthwidth.inspection.patches import Patches
+from depthwidth.inspection.regions import Slice
+from depthwidth.target.formula.graph import (
     Call,
     Formula,
     Indicator,
@@ -17,12 +22,7 @@ from depthwidth.formula.graph import (
     Product,
     operands,
 )
-from depthwidth.formula.ranges import Ranges
-from depthwidth.inspection.arithmetic import Arithmetic, Array
-from depthwidth.inspection.models import Model
-from depthwidth.inspection.patches import Patches
-from depthwidth.regions import Slice
-from depthwidth.rigor import rational
+from depthwidth.target.formula.ranges import Ranges
 
 _KINKS = ("abs", "relu")
 

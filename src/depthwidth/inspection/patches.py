@@ -9,13 +9,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from depthwidth.errors import InputError
-from depthwidth.formula.enclosure import enclose
-from depthwidth.formula.graph import Formula, Power, operands
-from depthwidth.formula.series import taylor
+from depthwidth.core.errors import InputError
+from depthwidth.core.rigor import Ball, Interval, Rational, float_up, lower, rational, upper
 from depthwidth.inspection.arithmetic import TINY, Arithmetic, Array
 from depthwidth.inspection.models import Model
-from depthwidth.rigor import Ball, Interval, Rational, float_up, lower, rational, upper
+from depthwidth.target.formula.enclosure import enclose
+from depthwidth.target.formula.graph import Formula, Power, operands
+from depthwidth.target.formula.series import taylor
 
 _TERMS = 11
 _NEGLIGIBLE = Rational(1, 2**100)

@@ -8,11 +8,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from depthwidth.errors import InputError
-from depthwidth.files import PathLike
-from depthwidth.formula.constants import number_text
-from depthwidth.formula.tokens import exact_decimal, shortened
-from depthwidth.tables import read_matrix, read_table
+from depthwidth.core.errors import InputError
+from depthwidth.core.files import PathLike
+from depthwidth.core.tables import read_matrix, read_table
+from depthwidth.target.formula.constants import number_text
+from depthwidth.target.formula.tokens import exact_decimal, shortened
 
 _DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = re.compile(rf"\s*({_DECIMAL})\s*(?:/\s*(0*[1-9][0-9]*)\s*)?")

@@ -7,9 +7,9 @@ import numpy as np
 
 from depthwidth.inspection.arithmetic import Arithmetic, Array
 from depthwidth.inspection.modeller import Modeller
+from depthwidth.inspection.regions import Partition
 from depthwidth.inspection.simplices import Bounds, Simplices, bound_error, is_blurred
 from depthwidth.network import FloatArray
-from depthwidth.regions import Partition
 
 TOLERANCE = 0.01
 """The promise: an upper end is within this share of its lower end."""

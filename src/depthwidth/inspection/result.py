@@ -6,12 +6,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from depthwidth.figures import rounded_down, rounded_up
+from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.inspection.enclosure import ProvenError
 from depthwidth.inspection.estimates import EstimatedError
+from depthwidth.inspection.regions import Partition, most_regions
 from depthwidth.inspection.scope import Scope
 from depthwidth.network import Network
-from depthwidth.regions import Partition, most_regions
 from depthwidth.target import Target
 
 if TYPE_CHECKING:
@@ -191,7 +191,7 @@ class Inspection:
 
 def _report() -> ModuleType:
     """Drawing sits above this package, and only those who draw should pay for Matplotlib."""
-    from depthwidth.report import inspection
+    from depthwidth.inspection import page as inspection
 
     return inspection
 

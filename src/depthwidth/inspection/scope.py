@@ -7,15 +7,15 @@ from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
-from depthwidth.domain import Box, Ends
-from depthwidth.errors import InputError
-from depthwidth.formats.ranges import Ranges
-from depthwidth.formula.constants import store_constant
-from depthwidth.formula.tokens import shortened
+from depthwidth.core.errors import InputError
+from depthwidth.exchange.ranges import Ranges
 from depthwidth.inspection.points import exact_number, read_points
+from depthwidth.inspection.regions import Slice
 from depthwidth.network import Layer, Network
-from depthwidth.regions import Slice
 from depthwidth.target import Target, box_from_json, make_target
+from depthwidth.target.box import Box, Ends
+from depthwidth.target.formula.constants import store_constant
+from depthwidth.target.formula.tokens import shortened
 
 _LARGEST_STATED = 1e299
 _LONGEST_PART = 200

@@ -11,8 +11,8 @@ from depthwidth.inspection.arithmetic import MARGIN, TINY, Arithmetic, Array
 from depthwidth.inspection.modeller import Modeller
 from depthwidth.inspection.models import Model
 from depthwidth.inspection.quadratics import highest, root_mean_square
+from depthwidth.inspection.regions import Partition
 from depthwidth.network import FloatArray
-from depthwidth.regions import Partition
 
 # Each corner of each child is the midpoint of these two corners of its parent.
 _CHILDREN = {

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from depthwidth.formula.enclosure import Undefined, enclose
-from depthwidth.formula.graph import Formula
-from depthwidth.regions.integers import IntegerNetwork
-from depthwidth.rigor import Interval, float_down, rational
+from depthwidth.core.rigor import Interval, float_down, rational
+from depthwidth.inspection.regions.integers import IntegerNetwork
+from depthwidth.target.formula.enclosure import Undefined, enclose
+from depthwidth.target.formula.graph import Formula
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from depthwidth import __version__
-from depthwidth.errors import InputError
+from depthwidth.core.errors import InputError
 from depthwidth.training.recipe import Recipe, Trial
 from depthwidth.training.state import State
 

@@ -17,12 +17,12 @@ from depthwidth.checker.indicator.geometry import Geometry
 from depthwidth.checker.indicator.sides import output_rounding, proven_reach
 from depthwidth.checker.indicator.wiring import SCALING_RADIUS, Wiring
 from depthwidth.checker.indicator.wording import indicator_statement
-from depthwidth.distributions.radial_laws import LevelLaw, level_law
-from depthwidth.errors import CheckFailed, InputError
-from depthwidth.figures import rounded_up
+from depthwidth.core.errors import CheckFailed, InputError
+from depthwidth.core.printing import rounded_up
+from depthwidth.core.rigor import Ball, Rational, float_up, rational, upper, working_precision
 from depthwidth.network import Network
-from depthwidth.rigor import Ball, Rational, float_up, rational, upper, working_precision
 from depthwidth.target import Target
+from depthwidth.target.distributions.radial_laws import LevelLaw, level_law
 
 __all__ = ["check_indicator", "derive", "indicator_statement"]
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from depthwidth.checker.indicator.sides import make_side, output_rounding
 from depthwidth.checker.indicator.wiring import Wiring
-from depthwidth.distributions.radial_laws import LevelLaw
-from depthwidth.rigor import Ball, Rational, rational, upper
+from depthwidth.core.rigor import Ball, Rational, rational, upper
+from depthwidth.target.distributions.radial_laws import LevelLaw
 
 # Each incomplete beta function takes about a tenth of a millisecond.
 _MAX_MOMENT_TERMS = 400_000

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from depthwidth.distributions.norms import AffineNorm
-from depthwidth.errors import CheckFailed
-from depthwidth.formula.radial import radial_form
-from depthwidth.rigor import Ball, Interval, float_up, rational
+from depthwidth.core.errors import CheckFailed
+from depthwidth.core.rigor import Ball, Interval, float_up, rational
 from depthwidth.target import Target
+from depthwidth.target.distributions.norms import AffineNorm
+from depthwidth.target.formula.radial import radial_form
 
 Array = NDArray[np.float64]
 

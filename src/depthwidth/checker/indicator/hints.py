@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from depthwidth.errors import CheckFailed
+from depthwidth.core.errors import CheckFailed
 
 
 def number(source: Any, key: str, low: float, high: float) -> float:

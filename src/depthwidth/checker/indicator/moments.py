@@ -1,7 +1,7 @@
 """The mean and variance of Q when the direction is uniform on the sphere."""
 
 from depthwidth.checker.indicator.profiles import PiecewiseProfile
-from depthwidth.rigor import Ball, Rational, upper
+from depthwidth.core.rigor import Ball, Rational, upper
 
 _NEGLIGIBLE = 2.0**-70
 

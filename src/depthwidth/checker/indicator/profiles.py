@@ -15,8 +15,8 @@ import numpy as np
 
 from depthwidth.checker.indicator.geometry import Array
 from depthwidth.checker.indicator.wiring import Pair, Wiring
-from depthwidth.errors import CheckFailed
-from depthwidth.rigor import Ball, Interval, Rational, float_up, rational, upper
+from depthwidth.core.errors import CheckFailed
+from depthwidth.core.rigor import Ball, Interval, Rational, float_up, rational, upper
 
 _GOLDEN = (5**0.5 - 1) / 2
 _MAX_SIGMOID_EVALUATIONS = 100_000

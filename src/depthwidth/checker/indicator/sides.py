@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from depthwidth.checker.indicator.moments import sum_moments
 from depthwidth.checker.indicator.profiles import Line, PiecewiseProfile, Profile, shifted_profile
 from depthwidth.checker.indicator.wiring import SCALING_RADIUS, SIGMOID_ROUNDOFFS, Wiring
-from depthwidth.rigor import Ball, Rational, lower, upper
+from depthwidth.core.rigor import Ball, Rational, lower, upper
 
 # A sigmoid is within e^−100 of its limits beyond this.
 _SATURATED = Rational(100)

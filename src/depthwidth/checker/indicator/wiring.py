@@ -9,9 +9,9 @@ import numpy as np
 
 from depthwidth.checker.indicator import hints
 from depthwidth.checker.indicator.geometry import DOUBLE_ROUNDOFF, Array, Geometry
-from depthwidth.errors import CheckFailed
+from depthwidth.core.errors import CheckFailed
+from depthwidth.core.rigor import Rational, float_up, rational
 from depthwidth.network import Activation, Layer, Network
-from depthwidth.rigor import Rational, float_up, rational
 
 SIGMOID_ROUNDOFFS = 8
 """A runtime's sigmoid is assumed to be within this many unit roundoffs of the true one."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from depthwidth.checker.indicator.wiring import SIGMOID_ROUNDOFFS
-from depthwidth.figures import rounded_down, rounded_up
+from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.network import Network
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from depthwidth.checker.uniform.derivation import Derivation, derive
 from depthwidth.checker.uniform.hints import Hint
-from depthwidth.errors import CheckFailed, InputError
-from depthwidth.figures import rounded_up
-from depthwidth.formula.ranges import Ranges
+from depthwidth.core.errors import CheckFailed, InputError
+from depthwidth.core.printing import rounded_up
+from depthwidth.core.rigor import rational
 from depthwidth.network import Network
-from depthwidth.rigor import rational
 from depthwidth.target import Target
+from depthwidth.target.formula.ranges import Ranges
 
 __all__ = ["Derivation", "check_uniform", "derive", "prove", "uniform_statement"]
 

@@ -8,7 +8,6 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from depthwidth.affine import Form
 from depthwidth.checker.uniform.chebyshev import polynomial_range
 from depthwidth.checker.uniform.hints import Hint, malformed
 from depthwidth.checker.uniform.lines import Cells, Line, cells_between
@@ -17,10 +16,11 @@ from depthwidth.checker.uniform.residual import Piece, Worst, largest_residual
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
 from depthwidth.checker.uniform.work import cost_of
-from depthwidth.errors import CheckFailed
-from depthwidth.formula.graph import Formula
-from depthwidth.formula.univariate import Vertices, height, piecewise_linear
-from depthwidth.rigor import Interval, Polynomial, Rational, float_up, rational
+from depthwidth.core.affine import Form
+from depthwidth.core.errors import CheckFailed
+from depthwidth.core.rigor import Interval, Polynomial, Rational, float_up, rational
+from depthwidth.target.formula.graph import Formula
+from depthwidth.target.formula.univariate import Vertices, height, piecewise_linear
 
 MAX_DEGREE = 160
 _ONE = Rational(1)

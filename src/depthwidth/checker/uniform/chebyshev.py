@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from depthwidth.rigor import Interval, Polynomial, Rational, float_down, float_up, rational
+from depthwidth.core.rigor import Interval, Polynomial, Rational, float_down, float_up, rational
 
 
 @cache

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from depthwidth.affine import Form
 from depthwidth.checker.uniform.blocks import Blocks
 from depthwidth.checker.uniform.hints import Hint, malformed
 from depthwidth.checker.uniform.rotations import euclidean_norm
@@ -14,14 +13,15 @@ from depthwidth.checker.uniform.rounding import Floats
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
 from depthwidth.checker.uniform.work import Work, size_of
-from depthwidth.errors import CheckFailed
-from depthwidth.formula.graph import Formula, Linear, Maximum, Product, operands
-from depthwidth.formula.ranges import Ranges
-from depthwidth.formula.roots import euclidean_terms
-from depthwidth.formula.univariate import NotUnivariate, Terms, restrict, split_off, terms_of
+from depthwidth.core.affine import Form
+from depthwidth.core.errors import CheckFailed
+from depthwidth.core.rigor import Interval, Rational, float_up, rational, working_precision
 from depthwidth.network import Network
-from depthwidth.rigor import Interval, Rational, float_up, rational, working_precision
 from depthwidth.target import Target
+from depthwidth.target.formula.graph import Formula, Linear, Maximum, Product, operands
+from depthwidth.target.formula.ranges import Ranges
+from depthwidth.target.formula.roots import euclidean_terms
+from depthwidth.target.formula.univariate import NotUnivariate, Terms, restrict, split_off, terms_of
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from depthwidth.errors import CheckFailed
-from depthwidth.rigor import Rational, rational
+from depthwidth.core.errors import CheckFailed
+from depthwidth.core.rigor import Rational, rational
 
 
 def malformed(what: str) -> CheckFailed:

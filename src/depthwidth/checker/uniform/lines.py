@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from depthwidth.affine import Form, combine
 from depthwidth.checker.uniform.hints import Hint
 from depthwidth.checker.uniform.signals import Error, Signal
 from depthwidth.checker.uniform.wiring import Hinge
-from depthwidth.rigor import Interval, Rational
+from depthwidth.core.affine import Form, combine
+from depthwidth.core.rigor import Interval, Rational
 
 Cells = list[tuple[int, Interval]]
 """The parts of an interval between knots, each with the number of knots to its left."""

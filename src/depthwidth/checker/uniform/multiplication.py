@@ -1,10 +1,10 @@
 """The lemma for long multiplication. Its proof is in the manual, under what is proven."""
 
-from depthwidth.affine import Form
 from depthwidth.checker.uniform.hints import Hint, malformed
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
-from depthwidth.rigor import Interval, Rational, float_up, rational
+from depthwidth.core.affine import Form
+from depthwidth.core.rigor import Interval, Rational, float_up, rational
 
 _ONE = Rational(1)
 _AT_ZERO = Rational(0)

@@ -7,10 +7,7 @@ from functools import lru_cache
 from itertools import count
 
 from depthwidth.checker.uniform.work import SPARE_UNITS, Work, size_of
-from depthwidth.formula.enclosure import Undefined, enclose
-from depthwidth.formula.graph import Formula
-from depthwidth.formula.series import taylor
-from depthwidth.rigor import (
+from depthwidth.core.rigor import (
     Ball,
     BallPolynomial,
     Interval,
@@ -19,6 +16,9 @@ from depthwidth.rigor import (
     upper,
     working_precision,
 )
+from depthwidth.target.formula.enclosure import Undefined, enclose
+from depthwidth.target.formula.graph import Formula
+from depthwidth.target.formula.series import taylor
 
 _SPARE_UNITS = 2 * SPARE_UNITS // 5
 _SPLITS_PER_PIECE = 8

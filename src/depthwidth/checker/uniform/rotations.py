@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from depthwidth.checker.uniform.hints import Hint, malformed
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
-from depthwidth.rigor import Ball, Interval, Rational, float_up, rational, upper
+from depthwidth.core.rigor import Ball, Interval, Rational, float_up, rational, upper
 
 _ONE = Rational(1)
 _Length = tuple[Signal, Rational]

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from depthwidth.affine import Form, combine
-from depthwidth.rigor import Interval, Rational, float_up, rational
+from depthwidth.core.affine import Form, combine
+from depthwidth.core.rigor import Interval, Rational, float_up, rational
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,15 +14,15 @@ from itertools import accumulate
 
 import numpy as np
 
-from depthwidth.affine import Form, combine
 from depthwidth.checker.uniform.hints import Hint, malformed
 from depthwidth.checker.uniform.rounding import Floats, LayerBounds, bound_layer
 from depthwidth.checker.uniform.signals import Error, InputRounding, Signal
 from depthwidth.checker.uniform.work import Work
-from depthwidth.domain import Box
-from depthwidth.errors import CheckFailed
+from depthwidth.core.affine import Form, combine
+from depthwidth.core.errors import CheckFailed
+from depthwidth.core.rigor import Interval, Rational, float_down, float_up, rational
 from depthwidth.network import Network
-from depthwidth.rigor import Interval, Rational, float_down, float_up, rational
+from depthwidth.target.box import Box
 
 # Rounding an ideal weight to the file's type explains a gap about as large as the noise.
 _SUSPICIOUS_GAP = 64

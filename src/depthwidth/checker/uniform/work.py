@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from depthwidth.affine import Form
-from depthwidth.errors import CheckFailed
-from depthwidth.formula.graph import Formula, operands
+from depthwidth.core.affine import Form
+from depthwidth.core.errors import CheckFailed
+from depthwidth.core.rigor import Rational
 from depthwidth.network import Network
-from depthwidth.rigor import Rational
+from depthwidth.target.formula.graph import Formula, operands
 
 SPARE_UNITS = 40_000_000
 UNITS_PER_NEURON = 2_000

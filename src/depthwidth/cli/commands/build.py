@@ -55,7 +55,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Compile a formula into a network with a proven error."""
-    from depthwidth.claims import claimed, shape_text
+    from depthwidth.compiler.claims import claimed, shape_text
 
     if output is not None and output.suffix.lower() == ".nnet":
         raise depthwidth.InputError(

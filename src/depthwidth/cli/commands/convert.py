@@ -25,7 +25,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Rewrite a network as plain ONNX or NNet, with bounds for solvers if asked."""
-    from depthwidth.conversion import convert
+    from depthwidth.exchange.conversion import convert
 
     result = convert(
         source,

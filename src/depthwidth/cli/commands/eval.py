@@ -21,7 +21,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a network on each row of a table."""
-    from depthwidth.evaluation import evaluate
+    from depthwidth.exchange.evaluation import evaluate
 
     result = evaluate(network, table, output=output, decimal=decimal)
     if as_json:

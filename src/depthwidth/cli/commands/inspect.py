@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from depthwidth.cli.options import BoxFlags, ConstFlags, JsonFlag, named, print_json
-from depthwidth.errors import InputError
+from depthwidth.core.errors import InputError
 
 
 def command(

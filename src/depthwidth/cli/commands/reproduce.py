@@ -4,7 +4,7 @@ import typer
 
 from depthwidth.cli.options import JsonFlag, print_json
 from depthwidth.cli.training import FolderFlag, SchedulerFlag, WorkersFlag, watched
-from depthwidth.paper import NAMES, reproduce
+from depthwidth.studies.paper import NAMES, reproduce
 
 
 def command(

@@ -7,7 +7,7 @@ import typer
 
 from depthwidth.cli import options
 from depthwidth.cli.training import FolderFlag, SchedulerFlag, WorkersFlag, watched
-from depthwidth.errors import InputError
+from depthwidth.core.errors import InputError
 
 _Number = TypeVar("_Number", int, float)
 # Enough of a long range for the sweep to see that it is too deep.
@@ -70,8 +70,8 @@ def command(
     as_json: options.JsonFlag = False,
 ) -> None:
     """Train networks of several shapes on a formula or a table, and compare them."""
-    from depthwidth.sweeps import sweep
-    from depthwidth.sweeps.spec import names_a_spec
+    from depthwidth.training.sweeps import sweep
+    from depthwidth.training.sweeps.spec import names_a_spec
 
     with watched(resumable=output is not None or names_a_spec(formula)) as progress:
         result = sweep(

@@ -18,7 +18,7 @@ from depthwidth.cli.options import (
     print_json,
 )
 from depthwidth.cli.training import WorkersFlag, watched
-from depthwidth.errors import InputError
+from depthwidth.core.errors import InputError
 
 
 def command(
@@ -63,7 +63,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Show the smallest network that we can build at each depth, beside the proven floor."""
-    from depthwidth.tradeoffs import tradeoff
+    from depthwidth.studies.tradeoffs import tradeoff
 
     training = {"seeds": seeds, "steps": steps, "workers": workers}
     if not train and any(value is not None for value in training.values()):

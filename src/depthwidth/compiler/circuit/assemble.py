@@ -1,0 +1,142 @@
+"""Turns a layout into matrices, lifting each carry so that its ReLU never switches off."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from depthwidth.compiler.circuit.carries import Row
+from depthwidth.compiler.circuit.circuit import Bank, Circuit, Floats
+from depthwidth.compiler.circuit.schedule import Layout
+from depthwidth.core.affine import Form
+from depthwidth.core.rigor import Rational, rational
+from depthwidth.network import Layer
+
+# Room for the errors of earlier blocks, as a share of the width of a bank's range.
+_LIMIT_PADDING = 1 / 32
+_LIFT_BITS = 8
+
+
+@dataclass(frozen=True)
+class Assembly:
+    layers: tuple[Layer, ...]
+    banks: list[list[int]]
+    """The neurons of each bank, numbered after the inputs."""
+    limits: list[float | None]
+    """For each hidden neuron: how large a hinge may get, or None for a carry."""
+
+
+@dataclass
+class _Offer:
+    """What one layer offers to the next."""
+
+    lo: Floats
+    hi: Floats
+    columns: dict[int, tuple[slice, Floats]]
+    lifts: dict[int, Rational]
+
+    def write(self, row: Row, constant: Rational) -> tuple[Floats, Rational]:
+        """The weights and bias that compute constant + row."""
+        weights = np.zeros(len(self.lo))
+        for column, weight in row.items():
+            span, shares = self.columns[column]
+            weights[span] += float(weight) * shares
+            if column in self.lifts:
+                constant -= weight * self.lifts[column]
+        return weights, constant
+
+
+def assemble(circuit: Circuit, layout: Layout, dtype: str, raised: Mapping[int, float]) -> Assembly:
+    """`raised` gives limits for hinges that need more room than their range suggests.
+
+    Raises OverflowError if a weight does not fit the type.
+    """
+    one = np.ones(1)
+    lo, hi = np.array(circuit.input_ranges).T
+    offer = _Offer(lo, hi, {at: (slice(at, at + 1), one) for at in range(len(lo))}, {})
+    taps_of: dict[int, list[int]] = {}
+    for symbol, tap in circuit.taps.items():
+        taps_of.setdefault(tap.bank, []).append(symbol)
+    layers: list[Layer] = []
+    banks: list[list[int]] = [[] for _ in circuit.banks]
+    limits: list[float | None] = []
+    for stage in layout.stages:
+        weights = np.zeros((stage.width, len(offer.lo)), dtype=dtype)
+        bias = np.zeros(stage.width, dtype=dtype)
+        following = _Offer(np.zeros(stage.width), np.zeros(stage.width), {}, {})
+        at = 0
+        for placement in stage.placements:
+            bank, chosen = circuit.banks[placement.bank], slice(placement.start, placement.stop)
+            span = slice(at, at + placement.stop - placement.start)
+            row, constant = offer.write(placement.row, bank.argument.constant)
+            weights[span] = np.outer(bank.sides[chosen], row)
+            bias[span] = bank.sides[chosen] * (float(constant) - bank.knots[chosen])
+            first = len(circuit.input_ranges) + len(limits)
+            neurons = range(first, first + span.stop - span.start)
+            padded = _padded_reaches(bank, dtype, in_first_layer=not layers)[chosen]
+            following.hi[span] = np.maximum(padded, [raised.get(neuron, 0) for neuron in neurons])
+            banks[placement.bank] += neurons
+            limits += following.hi[span].tolist()
+            for symbol in taps_of.get(placement.bank, ()):
+                following.columns[symbol] = span, circuit.taps[symbol].weights[chosen]
+            at = span.stop
+        for number, carried in enumerate(stage.carries):
+            weights[at], constant = offer.write(carried, Rational(0))
+            bias[at], following.lo[at], following.hi[at] = _lift(weights[at], offer, dtype)
+            following.columns[~number] = slice(at, at + 1), one
+            following.lifts[~number] = rational(float(bias[at])) - constant
+            limits.append(None)
+            at += 1
+        layers.append(_finite_layer(weights, bias))
+        offer = following
+    rows = [
+        offer.write(row, form.constant)
+        for row, form in zip(layout.outputs, circuit.outputs, strict=True)
+    ]
+    weights = np.array([row for row, _ in rows], dtype=dtype)
+    bias = np.array([float(constant) for _, constant in rows], dtype=dtype)
+    return Assembly((*layers, _finite_layer(weights, bias)), banks, limits)
+
+
+def _padded_reaches(bank: Bank, dtype: str, in_first_layer: bool) -> Floats:
+    """A bank on an input needs room for rounding alone, so that its short hinges stay short."""
+    if not (in_first_layer and any(bank.argument == Form.of(at) for at in bank.argument.terms)):
+        return bank.reaches + _LIMIT_PADDING * (bank.hi - bank.lo)
+    kind = np.finfo(dtype)
+    sizes = np.abs(np.where(bank.sides > 0, bank.hi, bank.lo)) + np.abs(bank.knots)
+    rounding = 4 * float(kind.eps) * sizes + 16 * float(kind.tiny)
+    padded: Floats = bank.reaches * (1 + _LIMIT_PADDING) + rounding
+    return padded
+
+
+def _lift(row: Floats, offer: _Offer, dtype: str) -> tuple[float, float, float]:
+    """A bias that keeps the sum positive by interval arithmetic, and the range that results.
+
+    The bias has few bits, so that taking it away again later is exact.
+    """
+    (used,) = np.nonzero(row)
+    weights, kind = row[used].astype(np.float64), np.finfo(dtype)
+    ends = weights * offer.lo[used], weights * offer.hi[used]
+    lo, hi = float(np.minimum(*ends).sum()), float(np.maximum(*ends).sum())
+    magnitude = float(np.maximum(np.abs(ends[0]), np.abs(ends[1])).sum())
+    terms = len(used) + 16
+    margin = (2 * terms * float(kind.eps) + terms * 2.0**-48) * magnitude
+    margin += 8 * float(kind.tiny) * (terms + float(np.abs(weights).sum() + offer.hi[used].sum()))
+    if not math.isfinite(hi - lo + margin):
+        raise OverflowError
+    if 2 * margin <= lo <= (hi - lo) / 8:
+        return 0.0, lo - margin, hi + margin
+    step = max(
+        2.0 ** (math.frexp(hi - lo + margin)[1] - _LIFT_BITS),
+        2.0 ** math.frexp(2 * (abs(lo) + margin) * float(kind.eps))[1],
+    )
+    bias = math.ceil((2 * margin - lo) / step) * step
+    return bias, lo + bias - margin, hi + bias + margin
+
+
+def _finite_layer(weights: Floats, bias: Floats) -> Layer:
+    if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
+        raise OverflowError
+    # Adding zero clears the negative zeros.
+    return Layer(weights + 0, bias + 0)

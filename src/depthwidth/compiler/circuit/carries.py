@@ -1,0 +1,108 @@
+"""The fewest neurons that take a set of partial sums across a layer: a basis of their span."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+
+from depthwidth.core.rigor import Rational
+
+Row = dict[int, Rational]
+"""A linear form in the values that one layer offers."""
+
+# Exact elimination is cubic, and its numbers grow. Larger blocks are seldom short of full rank.
+_LARGEST_ELIMINATION = 40
+_MOST_CANCELLATION = 16.0
+
+
+def size_of(row: Row, sizes: Mapping[int, float]) -> float:
+    return sum(abs(float(weight)) * sizes[column] for column, weight in row.items())
+
+
+def carry(rows: Mapping[int, Row], sizes: Mapping[int, float]) -> tuple[list[Row], dict[int, Row]]:
+    """A basis, and each row again over it: there, column ~i is the i-th row of the basis.
+
+    `sizes` says how large each column's values are. No row is written as a difference of much
+    larger ones, which would magnify rounding.
+    """
+    basis: list[Row] = []
+    rewritten: dict[int, Row] = {}
+    uses = Counter(column for row in rows.values() for column in row)
+    shared = {}
+    for key, row in rows.items():
+        if any(uses[column] == 1 for column in row):
+            rewritten[key] = _adopt(row, basis)
+        else:
+            shared[key] = row
+    for block in _blocks(shared):
+        columns = sorted({column for row in block.values() for column in row})
+        first = len(basis)
+        if min(len(block), len(columns)) <= _LARGEST_ELIMINATION:
+            rewritten.update(_eliminate(block, sizes, basis))
+        else:
+            rewritten.update({key: _adopt(row, basis) for key, row in block.items()})
+        if len(columns) <= len(basis) - first:
+            basis[first:] = [{column: Rational(1)} for column in columns]
+            carries = {column: ~at for at, column in enumerate(columns, start=first)}
+            for key, row in block.items():
+                rewritten[key] = {carries[column]: weight for column, weight in row.items()}
+    return basis, rewritten
+
+
+def _adopt(row: Row, basis: list[Row]) -> Row:
+    """A single value passes on unscaled, so that no weight is rounded on the way."""
+    scale = next(iter(row.values())) if len(row) == 1 else Rational(1)
+    basis.append(dict.fromkeys(row, Rational(1)) if len(row) == 1 else row)
+    return {~(len(basis) - 1): scale}
+
+
+def _blocks(rows: Mapping[int, Row]) -> Iterator[dict[int, Row]]:
+    """Groups of rows that share no column with the other groups."""
+    readers = defaultdict(list)
+    for key, row in rows.items():
+        for column in row:
+            readers[column].append(key)
+    seen: set[int] = set()
+    for start in rows:
+        block, pending = {}, [start]
+        while pending:
+            if (key := pending.pop()) not in seen:
+                seen.add(key)
+                block[key] = rows[key]
+                for column in rows[key]:
+                    pending += readers.pop(column, ())
+        if block:
+            yield block
+
+
+def _eliminate(
+    rows: Mapping[int, Row], sizes: Mapping[int, float], basis: list[Row]
+) -> dict[int, Row]:
+    rewritten = {}
+    pivots: list[tuple[int, Row, Row]] = []
+    basis_sizes: dict[int, float] = {}
+    for key in sorted(rows, key=lambda key: (len(rows[key]), key)):
+        # Throughout, the row equals `rest` plus `known`, a combination of the basis.
+        rest, known = dict(rows[key]), Row()
+        for column, reduced, meaning in pivots:
+            if column in rest:
+                ratio = rest[column] / reduced[column]
+                add_multiple(rest, -ratio, reduced)
+                add_multiple(known, ratio, meaning)
+        size = size_of(rows[key], sizes)
+        if not rest and size_of(known, basis_sizes) <= _MOST_CANCELLATION * size:
+            rewritten[key] = known
+            continue
+        rewritten[key] = _adopt(rows[key], basis)
+        basis_sizes[~(len(basis) - 1)] = size_of(basis[-1], sizes)
+        if rest:
+            meaning = dict(rewritten[key])
+            add_multiple(meaning, Rational(-1), known)
+            pivots.append((next(iter(rest)), rest, meaning))
+    return rewritten
+
+
+def add_multiple(row: Row, ratio: Rational, other: Row) -> None:
+    for column, weight in other.items():
+        if total := row.get(column, 0) + ratio * weight:
+            row[column] = total
+        else:
+            row.pop(column, None)

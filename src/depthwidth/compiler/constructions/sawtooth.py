@@ -1,0 +1,39 @@
+"""Squares at any depth.
+
+With m equal pieces, t² is a broken line plus the square of a zigzag that is m times narrower. One
+bank gives both, and the next level squares the zigzag. Levels of m₁, m₂, … pieces therefore leave
+the error of n = ∏mᵢ pieces: width²/(8n²).
+"""
+
+import math
+from functools import cache, lru_cache
+
+import numpy as np
+
+from depthwidth.compiler.constructions.bank import Broken, Part, bank_of, zigzag
+from depthwidth.compiler.constructions.design import Emit
+
+
+@cache
+def sawtooth_pieces(hinges: int, levels: int) -> tuple[int, ...]:
+    """The pieces of each level that multiply to the most. The last level saves one hinge."""
+    total = hinges + 1
+    candidates: list[tuple[int, ...]] = [(total,)]
+    for count in range(2, min(levels, total // 2) + 1):
+        each, extra = divmod(total, count)
+        # The first and last layers hold one carry less, so the larger levels go there.
+        sizes = [each + 1] * extra + [each] * (count - extra)
+        candidates.append((sizes[0], *sizes[2:], sizes[1]))
+    return max(candidates, key=math.prod)
+
+
+@lru_cache(maxsize=4096)
+def sawtooth(pieces: tuple[int, ...], lo: float, hi: float) -> Emit:
+    edges = np.linspace(lo, hi, pieces[0] + 1)
+    slopes = edges[:-1] + edges[1:]
+    if len(pieces) == 1:
+        sag = ((hi - lo) / pieces[0]) ** 2 / 8
+        return bank_of(edges, Broken(edges**2 - sag, slopes))
+    folded = zigzag(edges, np.ones(pieces[0]))
+    rest = Part("square", 1.0, folded, sawtooth(pieces[1:], *folded.span))
+    return bank_of(edges, Broken(edges**2 - folded.values**2, slopes), [rest])

@@ -1,0 +1,1 @@
+"""What every part uses: errors, argument checks, exact numbers, files, tables and pages."""

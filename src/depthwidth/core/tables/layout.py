@@ -1,0 +1,175 @@
+"""Finding a table's delimiter and header from its first lines."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from depthwidth.core.tables.names import without_unit
+from depthwidth.core.tables.numerals import is_name, is_number
+
+ONE_COLUMN = "\x1f"
+"""The delimiter of a file that has none."""
+_DELIMITERS = ("\t", ";", "|", ",", " ")
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    header: Row | None
+    body_start: int
+    """How many lines come before the data."""
+    width: int
+    numeric: frozenset[int]
+    """The columns that hold mostly numbers."""
+    titles: tuple[str, ...]
+    sample: list[Row]
+    """The first rows of data."""
+
+
+def records(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[Row]:
+    if delimiter in (" ", ONE_COLUMN):
+        lines = (line.strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def find_layout(lines: Sequence[str], expected: Sequence[str], decimal: str | None) -> Layout:
+    """The likeliest layout. A row that holds all the `expected` names is taken as the header."""
+    for line in lines[:1]:
+        hint = line.strip('\r\n"')
+        if len(hint) >= 5 and hint[:4].lower() == "sep=" and hint[4] in _DELIMITERS:
+            layout = _layout(lines[1:], hint[4], expected)
+            return replace(layout, body_start=layout.body_start + 1)
+    single = _layout(lines, ONE_COLUMN, expected)
+    candidates = [
+        layout
+        for delimiter in _DELIMITERS
+        if any(delimiter in line for line in lines)
+        and _is_plausible(layout := _layout(lines, delimiter, expected), single, decimal)
+    ]
+    if any(layout.numeric and layout.delimiter != " " for layout in candidates):
+        # Spaces inside text cells, as in an address, must not outvote a true delimiter.
+        candidates = [
+            layout
+            for layout in candidates
+            if layout.delimiter != " " or len(layout.numeric) == layout.width
+        ]
+    return max(candidates, key=_merit, default=single)
+
+
+def _is_plausible(layout: Layout, single: Layout, decimal: str | None) -> bool:
+    if layout.width < 2:
+        return False
+    if layout.delimiter not in ", " or not single.numeric:
+        return True
+    # Each line, as 1,5 or 1 500, is a number as a whole too. Only a header can tell which is meant.
+    if layout.header is not None and layout.sample and len(layout.header) == layout.width:
+        return any(len(row) == layout.width for row in layout.sample)
+    has_name = single.header is not None and any(title[0] != "#" for title in layout.titles)
+    return not (has_name or decimal == layout.delimiter)
+
+
+def _merit(layout: Layout) -> tuple[bool, bool, int]:
+    """The right delimiter leaves numbers whole, and splits the header as it does the rows."""
+    digits = sum(len(cell.strip()) for row in layout.sample for cell in row if is_number(cell))
+    return bool(layout.numeric), layout.header is not None, digits
+
+
+def _layout(lines: Sequence[str], delimiter: str, expected: Sequence[str]) -> Layout:
+    rows: list[Row] = []
+    ends: list[int] = []
+    reader = records(lines, delimiter)
+    for row in reader:
+        if not is_blank(row):
+            rows.append(row)
+            ends.append(reader.line_num)  # type: ignore[attr-defined]
+    numbers = [{column for column, cell in enumerate(row) if is_number(cell)} for row in rows]
+    width, numeric = _typical_row(rows, numbers)
+    header = _named_header(rows, numbers, expected)
+    if header is None:
+        header = _likely_header(rows, numbers, numeric, width)
+    if header is not None:
+        names, titles, start = _header_names(rows[header], delimiter), header, header + 1
+    else:
+        is_data = (_is_data(row, found, width) for row, found in zip(rows, numbers, strict=True))
+        start = next((index for index, found in enumerate(is_data) if found), len(rows))
+        names, titles = None, start
+    return Layout(
+        delimiter=delimiter,
+        header=names,
+        body_start=ends[start - 1] if start else 0,
+        width=width if names is None else len(names),
+        numeric=numeric,
+        titles=tuple(" ".join(" ".join(row).split()) for row in rows[:titles]),
+        sample=rows[start:],
+    )
+
+
+def _typical_row(rows: list[Row], numbers: list[set[int]]) -> tuple[int, frozenset[int]]:
+    """The width and the numeric columns, judged from later rows, which are clear of titles."""
+    typical = [index for index, found in enumerate(numbers) if found] or list(range(len(rows)))
+    typical = typical[len(typical) // 2 :]
+    later, overall = Counter(len(rows[index]) for index in typical), Counter(map(len, rows))
+    width = max(later, key=lambda size: (later[size], overall[size], size), default=0)
+    counts = Counter(column for index in typical for column in numbers[index] if column < width)
+    return width, frozenset(column for column in counts if 2 * counts[column] >= len(typical))
+
+
+def _header_names(row: Row, delimiter: str) -> Row:
+    """NumPy writes its header as a comment: "# x y"."""
+    names = [cell.strip().strip("\ufeff\u200b") for cell in row]
+    if delimiter == " " and names[0] == "#" and len(names) > 1:
+        return names[1:]
+    return [names[0].removeprefix("# "), *names[1:]]
+
+
+def _named_header(rows: list[Row], numbers: list[set[int]], expected: Sequence[str]) -> int | None:
+    wanted = set(map(without_unit, expected))
+    for index, row in enumerate(rows if wanted else ()):
+        if len(numbers[index]) == len(row):
+            break
+        if wanted <= {without_unit(name) for name in _header_names(row, "")}:
+            return index
+    return None
+
+
+def _likely_header(
+    rows: list[Row], numbers: list[set[int]], numeric: frozenset[int], width: int
+) -> int | None:
+    """The last row of names above the first row of numbers."""
+    if not numeric:
+        return next((index for index, row in enumerate(rows) if len(row) >= width), None)
+    first = next((index for index, found in enumerate(numbers) if numeric <= found), len(rows))
+    candidates = []
+    for index, row in enumerate(rows[:first]):
+        named = {column for column, cell in enumerate(row) if is_name(cell)}
+        if _is_counting_header(row):
+            candidates.append((True, index))
+        elif len(row) > max(numeric) and _names_most(named, numbers[index], numeric, row):
+            candidates.append((not numbers[index], index))
+    return max(candidates)[1] if candidates else None
+
+
+def _names_most(named: set[int], numbers: set[int], numeric: frozenset[int], row: Row) -> bool:
+    has_index = not row[0].strip()
+    columns = numeric - {0} if has_index else numeric
+    return 2 * len(named & columns) > len(columns) and len(named) > len(numbers)
+
+
+def _is_counting_header(row: Row) -> bool:
+    """pandas names the columns of a bare array 0, 1, 2, after an empty name for its index."""
+    return len(row) > 1 and row == ["", *map(str, range(len(row) - 1))]
+
+
+def _is_data(row: Row, numbers: set[int], width: int) -> bool:
+    """In a file without a header, whether a row is data, however bad, and not a title."""
+    if row[0].startswith("#") and is_name(row[0]) and not (numbers and len(row) == width):
+        return False
+    filled = [cell for cell in row if cell.strip()]
+    return len(filled) >= width or not all(map(is_name, filled))

@@ -1,0 +1,17 @@
+"""Reading and writing networks: ONNX, NNet, PyTorch and scikit-learn."""
+
+from depthwidth.exchange.pytorch import to_torch
+from depthwidth.exchange.reading import from_onnx_bytes, load, load_certified
+from depthwidth.exchange.writing import save
+from depthwidth.network.limits import MAX_PARAMETERS
+from depthwidth.network.onnx_writer import to_onnx_bytes
+
+__all__ = [
+    "MAX_PARAMETERS",
+    "from_onnx_bytes",
+    "load",
+    "load_certified",
+    "save",
+    "to_onnx_bytes",
+    "to_torch",
+]

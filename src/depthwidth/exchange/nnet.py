@@ -1,0 +1,204 @@
+"""NNet, the text format of the ACAS Xu networks: ReLU layers, a box and a normalisation."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from depthwidth.core.errors import InputError
+from depthwidth.exchange.folding import Chain, naming
+from depthwidth.exchange.ranges import Ranges
+from depthwidth.network import FloatArray, Network
+from depthwidth.network.limits import require_size, require_storable
+from depthwidth.network.names import NAMES_KEY, decode_names, encode_names
+
+MAX_NNET_BYTES = 2**28
+# The format has no word for "unbounded". Its own tools write the largest float32.
+_UNBOUNDED = float(np.finfo(np.float32).max)
+_NAMES_COMMENT = f"// {NAMES_KEY} "
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+class NNet(NamedTuple):
+    network: Network
+    box: Ranges | None
+    """The ranges to which the format clips the network's inputs, unless all are unbounded."""
+    folded: bool
+
+
+def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> NNet:
+    """With `normalise`, the network takes and gives physical values, else normalised ones."""
+    lines = _Lines(data)
+    depth, inputs, outputs, _ = lines.integers("the header", 4)
+    sizes = lines.integers("the layer sizes", depth + 1)
+    if (sizes[0], sizes[-1]) != (inputs, outputs):
+        raise lines.error(
+            f"gives other sizes than the header's {inputs} inputs and {outputs} outputs"
+        )
+    require_size(sum((before + 1) * after for before, after in pairwise(sizes)))
+    lines.numbers("the unused flag", 1)
+    lows = lines.numbers("the least inputs", inputs, finite=False)
+    highs = lines.numbers("the greatest inputs", inputs, finite=False)
+    if not ((lows <= highs) & (lows < np.inf) & (highs > -np.inf)).all():
+        raise lines.error("gives an input an empty range")
+    lows[_means_unbounded(-lows)], highs[_means_unbounded(highs)] = -np.inf, np.inf
+    means = _scaling(lines, "the means", inputs, outputs, 0.0)
+    spans = _scaling(lines, "the ranges", inputs, outputs, 1.0)
+    if not spans[:-1].all():
+        raise lines.error("has a range of zero, by which an input would be divided")
+
+    chain = Chain(inputs)
+    with naming("normalisation"):
+        if not normalise:
+            lows, highs = np.sort([(ends - means[:-1]) / spans[:-1] for ends in (lows, highs)], 0)
+            means, spans = np.zeros(inputs + 1), np.ones(inputs + 1)
+        if clip:
+            _clip(chain, lows, highs)
+        chain.shift(-means[:-1])
+        chain.divide(spans[:-1])
+        for number, size in enumerate(sizes[1:], start=1):
+            if number > 1:
+                chain.activate("relu")
+            what = f"a row of layer {number}'s weights"
+            chain.multiply([lines.numbers(what, chain.size) for _ in range(size)])
+            chain.shift([lines.numbers(f"a bias of layer {number}", 1)[0] for _ in range(size)])
+        chain.scale(spans[-1])
+        chain.shift(means[-1])
+    lines.finish()
+    input_names, output_names = decode_names(lines.names, inputs, outputs)
+    network = replace(chain.network(np.float64), input_names=input_names, output_names=output_names)
+    box = tuple(zip(lows.tolist(), highs.tolist(), strict=True))
+    return NNet(network, box if np.isfinite(box).any() else None, chain.folded)
+
+
+def _means_unbounded(highs: FloatArray) -> NDArray[np.bool_]:
+    """Whether each is the largest float32 or float64, to the few digits that writers keep."""
+    return (np.abs(highs / _UNBOUNDED - 1) < 0.01) | (highs >= 1e308)
+
+
+def _scaling(lines: "_Lines", what: str, inputs: int, outputs: int, neutral: float) -> FloatArray:
+    """One value for each input, then the one that all outputs share."""
+    values = lines.numbers(what, inputs + 1, inputs, inputs + outputs)
+    if len(set(values[inputs:])) > 1:
+        raise lines.error("scales the outputs differently, but NNet has one value for them all")
+    return np.append(values, neutral)[: inputs + 1]
+
+
+def _clip(chain: Chain, lows: FloatArray, highs: FloatArray) -> None:
+    """clip(x) = low + [x − low] − [x − high], as one more hidden layer."""
+    if not np.isfinite([lows, highs]).all():
+        raise InputError("It does not bound every input, so clip=True cannot apply. Leave it out.")
+    require_size(4 * chain.size**2)
+    identity = np.eye(chain.size)
+    chain.multiply(np.vstack([identity, identity]))
+    chain.shift(-np.concatenate([lows, highs]))
+    chain.activate("relu")
+    chain.multiply(np.hstack([identity, -identity]))
+    chain.shift(lows)
+
+
+class _Lines:
+    """The lines that hold numbers, in order."""
+
+    def __init__(self, data: bytes) -> None:
+        if len(data) > MAX_NNET_BYTES:
+            raise InputError(
+                f"It is larger than the limit of {MAX_NNET_BYTES // 2**20} MiB for NNet. Use ONNX."
+            )
+        utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        self._text = data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
+        self._rows = self._filled()
+        self._number = 0
+        self._line = ""
+        self.names = ""
+
+    def _filled(self) -> Iterator[str]:
+        for match in _LINE.finditer(self._text):
+            self._number += 1
+            if match[0].startswith(_NAMES_COMMENT):
+                self.names = match[0].removeprefix(_NAMES_COMMENT)
+            if row := match[0].partition("//")[0].strip().rstrip(", \t"):
+                self._line = match[0]
+                yield row
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"Line {self._number} {problem}. Correct it, or export the file again.")
+
+    def numbers(self, what: str, *counts: int, finite: bool = True) -> FloatArray:
+        row = next(self._rows, None)
+        if row is None:
+            raise InputError(f"It is truncated: it ends before {what}. Copy the whole file.")
+        if ";" in row:
+            raise self.error("has semicolons, but NNet has commas and decimal points")
+        cells = row.split("," if "," in row else None, max(counts))
+        if len(cells) not in counts:
+            found = len(cells) if len(cells) <= max(counts) else "more"
+            raise self.error(f"should hold {what}, a count of {counts[0]}, but holds {found}")
+        return np.array([self._value(cell, what, finite) for cell in cells])
+
+    def _value(self, cell: str, what: str, finite: bool) -> float:
+        try:
+            value = math.nan if "_" in cell else float(cell)
+        except ValueError:
+            value = math.nan
+        if math.isnan(value) or (finite and math.isinf(value)):
+            raise self.error(f"has {cell.strip()[:30]!r} in {what}, which is not a finite number")
+        return value
+
+    def integers(self, what: str, count: int) -> list[int]:
+        values = self.numbers(what, count)
+        if not all(1 <= value < 2**31 and value.is_integer() for value in values):
+            raise self.error(f"should hold {what} as positive whole numbers")
+        return [int(value) for value in values]
+
+    def finish(self) -> None:
+        # A cut inside the last number leaves a shorter number. Only its missing end shows that.
+        if not self._line.rstrip(" \t").endswith((",", "\n", "\r")):
+            raise InputError(
+                "It may be truncated: nothing follows its last number. "
+                "Copy the whole file, or end that line with a comma."
+            )
+        if next(self._rows, None) is not None:
+            raise self.error("comes after the last layer that the header announces")
+
+
+def to_nnet_text(network: Network, box: Ranges | None) -> str:
+    """The network as NNet with a neutral normalisation. Every weight reads back exactly."""
+    require_storable(network.layers)
+    if network.hidden and network.activation != "relu":
+        raise InputError(
+            f"NNet holds ReLU networks only, and this one uses {network.activation}. "
+            "Save it as .onnx."
+        )
+    sizes = (network.inputs, *network.hidden, network.outputs)
+    ends = np.array(box or [(-np.inf, np.inf)] * network.inputs, np.float64)
+    ends = np.nan_to_num(ends, posinf=_UNBOUNDED, neginf=-_UNBOUNDED)
+    lines = ["// A ReLU network in NNet format, written by depthwidth."]
+    if network.input_names or network.output_names:
+        lines.append(_NAMES_COMMENT + encode_names(network))
+    lines += [
+        _row([network.depth, network.inputs, network.outputs, max(sizes)]),
+        _row(sizes),
+        _row([0]),
+        *map(_row, ends.T.tolist()),
+        _row([0.0] * (network.inputs + 1)),
+        _row([1.0] * (network.inputs + 1)),
+    ]
+    for layer in network.layers:
+        lines += (_row(row.tolist()) for row in layer.weights)
+        lines += (_row([value]) for value in layer.bias.tolist())
+    if sum(map(len, lines)) + len(lines) > MAX_NNET_BYTES:
+        raise InputError(
+            f"As NNet, the network is larger than the limit of {MAX_NNET_BYTES // 2**20} MiB. "
+            "Save it as .onnx."
+        )
+    return "\n".join(lines) + "\n"
+
+
+def _row(values: Iterable[float]) -> str:
+    return ",".join(map(repr, values)) + ","

@@ -1,0 +1,65 @@
+"""A network's box as float64 ranges, which is how other tools' files state it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from depthwidth.core.errors import InputError
+from depthwidth.network import Network
+from depthwidth.target.box import Box
+
+Ranges = tuple[tuple[float, float], ...]
+
+
+def certified_ranges(network: Network) -> Ranges | None:
+    """The box of the network's certificate, if it has one."""
+    if network.certificate is None:
+        return None
+    from depthwidth.target import box_from_json
+
+    box = box_from_json(network.certificate["target"])
+    if box is not None and box.dimension != network.inputs:
+        raise InputError("The certificate's box does not fit the network. Build it again.")
+    return None if box is None else _nearest(box)
+
+
+def given_ranges(network: Network, box: Mapping[str, Any] | Ranges) -> Ranges:
+    """A user's box: a mapping as for `build`, or one pair for each input.
+
+    A mapping that uses the network's own input names may list them in any order.
+    """
+    ranges = _named_ranges(network, box) if isinstance(box, Mapping) else _listed_ranges(box)
+    if len(ranges) != network.inputs:
+        raise InputError(
+            f"The box has {len(ranges)} ranges, but the network takes {network.inputs} inputs. "
+            f"Give one for each, as --box x=-1:1 or --box 'x[{network.inputs}]=-1:1'."
+        )
+    return ranges
+
+
+def _named_ranges(network: Network, named: Mapping[str, Any]) -> Ranges:
+    from depthwidth.target import make_target
+
+    box = make_target("0", box=named).box
+    assert box is not None
+    if sorted(box.names) != sorted(network.input_names):
+        return _nearest(box)
+    by_name = dict(zip(box.names, _nearest(box), strict=True))
+    return tuple(by_name[name] for name in network.input_names)
+
+
+def _listed_ranges(pairs: Ranges) -> Ranges:
+    try:
+        ends = np.array(pairs, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        ends = np.empty(0)
+    if ends.shape[1:] != (2,) or not (ends[:, 0] <= ends[:, 1]).all():
+        raise InputError('Cannot read the box. Give it as {"x": (-1, 1)}, or as [(-1, 1)].')
+    return tuple((low, high) for low, high in ends.tolist())
+
+
+def _nearest(box: Box) -> Ranges:
+    """A certificate covers inputs that are rounded to nearest, but not ends rounded outward."""
+    lows, highs = box.nearest()
+    return tuple(zip(lows.tolist(), highs.tolist(), strict=True))

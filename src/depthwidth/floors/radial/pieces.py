@@ -1,0 +1,79 @@
+"""A function of one variable as a piecewise polynomial, with a proven mean squared gap."""
+
+import heapq
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from depthwidth.core.errors import InputError
+from depthwidth.core.rigor import Ball, Interval, Polynomial, Rational, upper
+from depthwidth.target.formula.enclosure import Undefined, enclose
+from depthwidth.target.formula.graph import Formula
+from depthwidth.target.formula.series import taylor
+
+Mass = Callable[[Interval], Rational]
+"""An upper bound of the probability of an interval."""
+
+_TERMS = 8
+_MOST_SPLITS_IN_DOUBT = 200
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The function is within `error` of the polynomial inside the cell."""
+
+    cell: Interval
+    polynomial: Polynomial
+    error: Rational
+
+
+def squared_gap(pieces: Sequence[Piece], mass: Mass) -> Rational:
+    """An upper bound of the mean squared difference between the function and its pieces."""
+    return sum((piece.error**2 * mass(piece.cell) for piece in pieces if piece.error), Rational(0))
+
+
+def fit_pieces(
+    profile: Formula, span: Interval, mass: Mass, goal: Rational, limit: int
+) -> list[Piece]:
+    """Pieces in order, halved until `squared_gap` is at most `goal` or there are `limit`."""
+    heap: list[tuple[Rational, Rational, Piece]] = []
+    gap, pending, doubts = Rational(0), [span], 0
+    while pending:
+        cell = pending.pop()
+        try:
+            piece = _fit(profile, cell)
+        except Undefined as doubt:
+            doubts += 1
+            if doubts > _MOST_SPLITS_IN_DOUBT:
+                raise InputError(
+                    f"{profile.labels[doubt.node]} may be undefined or too large for some norms in "
+                    "range. Give a formula that is bounded there, as 1/(1+norm2(x)) is."
+                ) from None
+            pending += cell.halves()
+            continue
+        share = squared_gap([piece], mass)
+        gap += share
+        heapq.heappush(heap, (-share, cell.lo, piece))
+        if not pending and gap > goal and len(heap) < limit:
+            worst, _, piece = heapq.heappop(heap)
+            gap += worst
+            pending += piece.cell.halves()
+    return sorted((piece for _, _, piece in heap), key=lambda piece: piece.cell.lo)
+
+
+def _fit(profile: Formula, cell: Interval) -> Piece:
+    """The Taylor polynomial with Lagrange's remainder, or a constant where that is closer."""
+    root = profile.outputs[0]
+    values = enclose(profile, root, {0: cell})
+    constant = Piece(cell, Polynomial([values.middle]), values.radius)
+    over = taylor(profile, root, {0: (cell.ball(), Ball(1))}, _TERMS + 1)
+    centre = over and taylor(profile, root, {0: (Ball(cell.middle), Ball(1))}, _TERMS)
+    if not (over and centre):
+        return constant
+    try:
+        terms = [Interval.around(ball) for ball in centre]
+        slack = [*(term.radius for term in terms), upper(abs(over[_TERMS]))]
+        error = upper(Ball(Polynomial(slack)(cell.radius)))
+    except OverflowError:
+        return constant
+    polynomial = Polynomial([term.middle for term in terms])(Polynomial([-cell.middle, 1]))
+    return Piece(cell, polynomial, error) if error < constant.error else constant

@@ -1,0 +1,5 @@
+"""The network type, its certificate, and the plain ONNX file that holds both."""
+
+from depthwidth.network.model import Activation, FloatArray, Layer, Network
+
+__all__ = ["Activation", "FloatArray", "Layer", "Network"]

@@ -1,0 +1,1 @@
+"""Answers that combine building, floors, inspection and training."""

@@ -1,0 +1,135 @@
+"""The smallest network that we can build at each depth, beside the width that none can go under."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from depthwidth.compiler import Builder
+from depthwidth.compiler.request import Request
+from depthwidth.core.errors import InputError, UnreachableError
+from depthwidth.core.files import PathLike, make_folder
+from depthwidth.floors import Floors
+from depthwidth.network import Network
+from depthwidth.studies.tradeoffs.depths import build_rows, default_depths
+from depthwidth.studies.tradeoffs.folder import write_folder
+from depthwidth.studies.tradeoffs.narrowing import narrowed
+from depthwidth.studies.tradeoffs.request import (
+    read_accuracies,
+    read_depths,
+    read_most_neurons,
+    read_seconds,
+)
+from depthwidth.studies.tradeoffs.result import Tradeoff
+from depthwidth.studies.tradeoffs.rows import Row
+from depthwidth.studies.tradeoffs.scaling import Growth
+from depthwidth.target import Target, make_target
+from depthwidth.target.formula.graph import Indicator
+
+if TYPE_CHECKING:
+    from depthwidth.training.sweeps.schedule import Listener
+
+__all__ = ["Row", "Tradeoff", "tradeoff"]
+
+
+def tradeoff(
+    formula: Any,
+    box: Mapping[str, Any] | None = None,
+    eps: float | Iterable[float] | None = None,
+    *,
+    const: Mapping[str, Any] | None = None,
+    depths: int | Iterable[int] | None = None,
+    dtype: str = "float64",
+    method: str = "auto",
+    prefer: str = "size",
+    max_neurons: int | None = None,
+    narrow_seconds: float | None = None,
+    train: bool | Mapping[str, Any] = False,
+    output: PathLike | None = None,
+    progress: "Listener | None" = None,
+) -> Tradeoff:
+    """At each depth, build the fewest neurons within `eps` on the box, and prove the least width.
+
+    `formula`, `box`, `const`, `dtype`, `method` and `prefer` are as for `build`. `depths` runs by
+    default from 2 until more depth saves no neurons. Several values of `eps` also give the growth
+    of size with accuracy. A row that would pass `max_neurons` is left unbuilt, which saves time.
+
+    Narrower networks are sought for `narrow_seconds` of CPU time at each accuracy: by default 10
+    for one accuracy, and none for several. `train` is True, or options of `sweep` such as
+    {"steps": 2000}, to train at the layer sizes that were built; `progress` then hears of it.
+
+    `output` names a folder for the networks, the table, the pictures and a page that shows them.
+    """
+    target = _boxed_target(formula, box, const)
+    accuracies, chosen = read_accuracies(eps), read_depths(depths)
+    seconds = read_seconds(narrow_seconds, len(accuracies))
+    most = read_most_neurons(max_neurons)
+    dtype = getattr(dtype, "__name__", str(dtype))
+    requests = [Request(one, dtype=dtype, method=method, prefer=prefer) for one in accuracies]
+    training = None
+    if train is not False:
+        from depthwidth.studies.tradeoffs import descent
+
+        training = descent.read_training(train)
+    builder, floors = Builder(target), Floors(target)
+    folder = None if output is None else make_folder(output)
+
+    unlimited, notes = _without_limits(builder, requests)
+    chosen = chosen or default_depths(unlimited)
+    rows: list[Row] = []
+    searches = []
+    for request, smallest in zip(requests, unlimited, strict=True):
+        limited = replace(request, max_neurons=most)
+        found = build_rows(builder, floors, limited, chosen, smallest)
+        if seconds:
+            found, finished = narrowed(builder, limited, found, seconds)
+            searches.append(finished)
+        rows += found
+    if max_neurons is not None and not all(row.network for row in rows):
+        notes.append(f"No network past --max-neurons {most} was tried for a row.")
+    if not all(searches):
+        notes.append(
+            f"The search for narrower networks stopped at its limit of {seconds:g} CPU seconds. "
+            "Raise --narrow-seconds to finish it."
+        )
+    if training is not None:
+        rows, left_out = descent.with_training(rows, floors, training, folder, progress)
+        notes += left_out
+
+    any_depth = Growth(
+        None,
+        accuracies,
+        tuple(network.neurons if network else None for network in unlimited),
+        tuple(floors.least_neurons(one) for one in accuracies),
+    )
+    result = Tradeoff(target, dtype, method, prefer, tuple(rows), any_depth, tuple(notes))
+    if folder is not None:
+        result = replace(result, folder=folder)
+        write_folder(result, folder)
+    return result
+
+
+def _boxed_target(
+    formula: Any, box: Mapping[str, Any] | None, const: Mapping[str, Any] | None
+) -> Target:
+    target = make_target(formula, box, const=const)
+    if any(isinstance(node, Indicator) for node in target.formula.nodes):
+        raise InputError(
+            "An indicator jumps, so no network of any depth is within --eps of it everywhere. For "
+            "its mean squared error, use `depthwidth build --mse` and `depthwidth floor --dist`."
+        )
+    return target
+
+
+def _without_limits(
+    builder: Builder, requests: Iterable[Request]
+) -> tuple[list[Network | None], list[str]]:
+    """The smallest network at each accuracy, and the reason for the first that has none."""
+    networks: list[Network | None] = []
+    notes: list[str] = []
+    for request in requests:
+        try:
+            networks.append(builder.attempt(request) if notes else builder.build(request))
+        except UnreachableError as error:
+            networks.append(None)
+            notes.append(str(error))
+    return networks, notes

@@ -1,0 +1,54 @@
+"""Fewest neurons is not least width: a bisection on the width limit, at each depth."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from depthwidth.compiler import Builder
+from depthwidth.compiler.request import Request
+from depthwidth.network import Network
+from depthwidth.studies.tradeoffs.rows import Row
+
+_NEAR_ENOUGH = 1.02
+
+
+def narrowed(
+    builder: Builder, request: Request, rows: Sequence[Row], seconds: float
+) -> tuple[list[Row], bool]:
+    """The rows with their narrower networks, and whether the search ended within its CPU time.
+
+    Work is shared evenly among the depths, so one huge network cannot use up the others' time.
+    """
+    deadline = time.process_time() + seconds
+    found = [row.network for row in rows if row.network]
+    hopes = {row.depth: _least_to_hope_for(row) for row in rows if row.neurons}
+    costs = {row.depth: row.neurons or 0 for row in rows}
+    work = dict(costs)
+
+    def narrowest(depth: int) -> Network:
+        fitting = (network for network in found if network.depth <= depth)
+        return min(fitting, key=lambda network: (network.width, network.neurons))
+
+    while unsettled := [at for at in hopes if narrowest(at).width > _NEAR_ENOUGH * hopes[at]]:
+        if time.process_time() >= deadline:
+            break
+        depth = min(unsettled, key=work.__getitem__)
+        work[depth] += costs[depth]
+        width = math.isqrt(hopes[depth] * (narrowest(depth).width - 1))
+        if network := builder.attempt(replace(request, max_depth=depth, max_width=width)):
+            found.append(network)
+        else:
+            hopes |= {less: max(hopes[less], width + 1) for less in hopes if less <= depth}
+
+    def improved(row: Row) -> Row:
+        if row.width and narrowest(row.depth).width < row.width:
+            return replace(row, narrower=narrowest(row.depth))
+        return row
+
+    return list(map(improved, rows)), not unsettled
+
+
+def _least_to_hope_for(row: Row) -> int:
+    """Any narrower network would have fewer neurons than the fewest that we can build."""
+    return max(row.min_width, math.ceil((row.neurons or 1) / (row.depth - 1)))

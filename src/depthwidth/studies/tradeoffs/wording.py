@@ -1,0 +1,214 @@
+"""The tables and sentences of a trade-off, which the terminal and the page share."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from depthwidth.core.printing import rounded_down, rounded_up
+from depthwidth.network import Network
+from depthwidth.studies.tradeoffs.rows import Row
+from depthwidth.studies.tradeoffs.scaling import Fit, Growth
+from depthwidth.target import Target
+
+if TYPE_CHECKING:
+    from depthwidth.studies.tradeoffs.result import Tradeoff
+
+_LINE = 96
+_MOST_LAYERS = 7
+_NOTHING = "-"
+
+
+class Grid(NamedTuple):
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def title(target: Target, length: int) -> str:
+    """The formulas and the box, on one printable line."""
+    sides = ", ".join(f"{side['name']} = {side['box']}" for side in target.to_json()["inputs"])
+    text = " ".join(f"{'; '.join(target.texts)} on {sides}".split())
+    text = "".join(filter(str.isprintable, text))
+    return text if len(text) <= length else f"{text[: length - 3]}..."
+
+
+def accuracy(eps: float) -> str:
+    """As short as it can be while it still names the same float."""
+    return f"{eps:g}" if float(f"{eps:g}") == eps else repr(eps)
+
+
+def count(size: int | None) -> str:
+    """Sizes too long to read are only ever floors, so they are rounded down."""
+    if size is None:
+        return _NOTHING
+    digits = str(size)
+    return f"{size:,}" if len(digits) <= 12 else f"{digits[0]}.{digits[1:3]}e+{len(digits) - 1}"
+
+
+def layers(network: Network) -> str:
+    sizes = list(map(str, network.hidden))
+    shown = sizes if len(sizes) <= _MOST_LAYERS else [*sizes[:3], "...", *sizes[-2:]]
+    return ",".join(shown) or "none"
+
+
+def size_table(rows: Sequence[Row]) -> Grid:
+    narrows = any(row.narrower for row in rows)
+    caption = (
+        f"The fewest neurons that we can build within each depth, for an error of at most "
+        f"{accuracy(rows[0].eps)}. Floor is the width that no network can go under. Floors and "
+        "bounds are proven."
+    )
+    columns: dict[str, Callable[[Row], str]] = {
+        "Depth": lambda row: str(row.depth),
+        "Floor": lambda row: count(row.min_width),
+        "Width": lambda row: count(row.width),
+        "Neurons": lambda row: count(row.neurons),
+        "Bound": lambda row: _bound(row.bound),
+        "Narrowest (neurons)": _narrowest,
+        "Hidden layers": _shape,
+    }
+    if narrows:
+        caption += " Narrowest is the least width that we found, with the neurons that it takes."
+    else:
+        del columns["Narrowest (neurons)"]
+    return Grid(caption, list(columns), [[cell(row) for cell in columns.values()] for row in rows])
+
+
+def error_table(rows: Sequence[Row]) -> Grid:
+    def cells(row: Row) -> list[str]:
+        figures = ["not trained", _NOTHING, _NOTHING]
+        if row.trained and row.trained.errors:
+            errors = row.trained.errors
+            worst = rounded_down(errors[-1]) if len(errors) == row.trained.seeds else "diverged"
+            figures = [rounded_down(errors[0]), worst, f"{row.trained.rmse:.3g}"]
+        elif row.trained:
+            figures[0] = "diverged"
+        floor = rounded_down(row.error_floor or 0.0)
+        return [str(row.depth), floor, _bound(row.bound), *figures, _shape(row)]
+
+    return Grid(
+        f"The largest error on the box, at the layer sizes built for {accuracy(rows[0].eps)}. The "
+        "floor and the built bound are proven. Trained errors are estimated: the worst point that "
+        "a search found. Training minimises squares, so the best seed's test RMSE is shown too.",
+        ["Depth", "Floor", "Built", "Trained", "Worst seed", "RMSE", "Hidden layers"],
+        [cells(row) for row in distinct_shapes(rows)],
+    )
+
+
+def distinct_shapes(rows: Sequence[Row]) -> list[Row]:
+    """The first row of each shape that training was asked about."""
+    first: dict[tuple[int, ...], Row] = {}
+    for row in rows:
+        if row.network and row.error_floor is not None:
+            first.setdefault(row.network.hidden, row)
+    return list(first.values())
+
+
+def growth_table(lines: Sequence[Growth]) -> Grid:
+    return Grid(
+        "The fewest neurons that we can build, by depth and eps. In brackets is the proven floor "
+        "on the number of neurons.",
+        ["Depth", *map(accuracy, lines[0].eps)],
+        [
+            [
+                str(line.depth or "any"),
+                *(
+                    f"{count(built)} ({count(floor)})"
+                    for built, floor in zip(line.neurons, line.min_neurons, strict=True)
+                ),
+            ]
+            for line in lines
+        ],
+    )
+
+
+def fit_table(lines: Sequence[Growth]) -> Grid:
+    def cells(fit: Fit | None) -> list[str]:
+        if fit is None:
+            return [_NOTHING] * 2
+        return [str(fit), f"{fit.misfit:.0%}" if fit.points > 2 else "2 points"]
+
+    return Grid(
+        "How those numbers grow. These are least-squares fits over this range of eps, and prove "
+        "nothing. Misfit is the largest gap between a fit and its points.",
+        ["Depth", "Built, fitted", "Misfit", "Floor, fitted", "Misfit"],
+        [[str(line.depth or "any"), *cells(line.fit), *cells(line.floor_fit)] for line in lines],
+    )
+
+
+def findings(result: "Tradeoff") -> list[str]:
+    """What the rows of the tightest accuracy come to."""
+    rows = result.at()
+    first, eps = rows[0], accuracy(rows[0].eps)
+    networks = [row.network for row in rows if row.network]
+    if not all(network.neurons for network in networks):
+        return [f"An affine map is within {eps}, so no hidden layer is needed."]
+    sentences = []
+    if first.min_width:
+        built = f", and we build width {count(first.width)}" if first.network else ""
+        sentences.append(
+            f"For an error of {eps}, depth {first.depth} needs width at least "
+            f"{count(first.min_width)}{built}."
+        )
+    if not networks:
+        return [*sentences, "We could build no network at these depths."]
+    best = min(networks, key=lambda network: network.neurons)
+    fewest = result.any_depth.neurons[result.accuracies.index(first.eps)] or best.neurons
+    beaten = [row for row in rows if row.min_neurons > best.neurons]
+    sentences.append(
+        f"At depth {best.depth} we build {count(best.neurons)} neuron{'s' * (best.neurons != 1)}"
+        + (f", which is impossible at depth {beaten[-1].depth} or less." if beaten else ".")
+    )
+    sentences.append(
+        f"With more depth we can build {count(fewest)}."
+        if fewest < best.neurons
+        else "More depth saves us no neurons."
+    )
+    return sentences
+
+
+def as_text(result: "Tradeoff") -> str:
+    if result.growth:
+        grids = [growth_table(result.growth), fit_table(result.growth)]
+    else:
+        grids = [size_table(result.rows)]
+    tested = map(result.at, result.accuracies)
+    grids += [error_table(rows) for rows in tested if distinct_shapes(rows)]
+    paragraphs = [f"{title(result.target, 300)}, in {result.dtype}"]
+    for grid in grids:
+        paragraphs += [_aligned(grid), _filled(grid.caption)]
+    paragraphs += map(_filled, [" ".join(findings(result)), *result.notes])
+    if result.folder is not None:
+        paragraphs.append(f"Report: {result.folder / 'report.html'}")
+    return "\n\n".join(paragraphs)
+
+
+def _filled(text: str) -> str:
+    return textwrap.fill(text, _LINE, break_on_hyphens=False)
+
+
+def _aligned(grid: Grid) -> str:
+    lines = [grid.header, *grid.rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    if grid.header[-1] == "Hidden layers":
+        widths[-1] = 0
+    return "\n".join("  ".join(map(str.rjust, cells, widths)) for cells in lines)
+
+
+def _bound(bound: float | None) -> str:
+    if bound is None:
+        return _NOTHING
+    # A stored bound usually has three digits already, and rounding its float would add one unit.
+    return f"{bound:.3g}" if float(f"{bound:.3g}") == bound else rounded_up(bound)
+
+
+def _narrowest(row: Row) -> str:
+    network = row.narrowest
+    return _NOTHING if network is None else f"{network.width:,} ({network.neurons:,})"
+
+
+def _shape(row: Row) -> str:
+    if row.network is None:
+        return "not built"
+    shallower = f" (depth {row.network.depth})" if row.network.depth < row.depth else ""
+    return layers(row.network) + shallower

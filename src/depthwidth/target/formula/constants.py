@@ -1,0 +1,162 @@
+"""Named constants: from what a user gives, to a stored form, to exact values.
+
+The stored form is the text of a constant formula, or an object with a "shape" and either "exact"
+(decimals and ratios, separated by spaces) or "float64" (little-endian values in base64).
+"""
+
+import base64
+import math
+import os
+import re
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from numbers import Rational
+from typing import Any
+
+import numpy as np
+
+from depthwidth.core.errors import InputError
+from depthwidth.target.formula.arrays import Value, array
+from depthwidth.target.formula.builder import GraphBuilder, Scalar, number
+from depthwidth.target.formula.limits import MAX_CONSTANT_ENTRIES, MAX_NUMBER_BITS
+from depthwidth.target.formula.lowering import lower
+from depthwidth.target.formula.symbolic import is_symbolic, symbolic_text
+from depthwidth.target.formula.tokens import exact_decimal, shortened
+
+StoredConstant = str | dict[str, Any]
+
+_REMEMBERED = 256
+_NUMBER = re.compile(r"[-+0-9.eE/]+|pi")
+_FILE_NAME = re.compile(r"[^\0]*\.(?!pi$)[A-Za-z]{2,4}")
+_NOT_A_CONSTANT = "Give a number, a formula such as pi/2, or the path of a CSV file."
+
+
+def number_text(value: object) -> str | None:
+    """A number as exact text, or None for anything else. A float means its shortest decimal."""
+    if isinstance(value, float):
+        return float.__repr__(value)
+    if isinstance(value, np.floating | Decimal):
+        return str(value)
+    if isinstance(value, Rational):
+        exact = Fraction(int(value.numerator), int(value.denominator))
+        if max(abs(exact.numerator), exact.denominator).bit_length() > MAX_NUMBER_BITS:
+            raise InputError(
+                f"A number is past the limit of {MAX_NUMBER_BITS} bits. Use one of ordinary size."
+            )
+        return str(exact)
+    return None
+
+
+def store_constant(name: str, given: object) -> StoredConstant:
+    """The stored form of a number, an array, a constant formula, or a table's path."""
+    if isinstance(given, os.PathLike):
+        return _store_table(name, os.fspath(given))
+    if isinstance(given, str):
+        text = given.strip()
+        path = os.path.expanduser(text) if text.startswith("~/") else text
+        if not _NUMBER.fullmatch(text) and (os.path.isfile(path) or _FILE_NAME.fullmatch(text)):
+            return _store_table(name, path)
+        return text
+    if is_symbolic(given) and not getattr(given, "is_Matrix", False):
+        return symbolic_text(given, ())
+    return number_text(given) or _store_array(name, given)
+
+
+def _store_table(name: str, path: str) -> StoredConstant:
+    from depthwidth.core.tables import read_matrix
+
+    rows = read_matrix(path)
+    # One row or column is a vector, and one cell a number.
+    shape = [size for size in (len(rows), len(rows[0])) if size > 1]
+    _check_shape(name, shape)
+    return {"shape": shape, "exact": " ".join(map(" ".join, rows))}
+
+
+def _store_array(name: str, given: Any) -> StoredConstant:
+    try:
+        items = np.asarray(given, dtype=object if isinstance(given, list | tuple) else None)
+    except (TypeError, ValueError, RuntimeError):
+        items = np.asarray(None)
+    shape = list(items.shape)
+    _check_shape(name, shape)
+    if items.dtype.kind == "f" and items.dtype.itemsize <= 8:
+        return {"shape": shape, "float64": base64.b64encode(items.astype("<f8").tobytes()).decode()}
+    texts = [number_text(item) or "" for item in items.ravel().tolist()]
+    if not all(texts):
+        raise InputError(
+            f"The constant {name} is not made of real numbers. "
+            "Give a number, a vector, a matrix with rows of equal length, or a CSV file."
+        )
+    return {"shape": shape, "exact": " ".join(texts)}
+
+
+def constant_value(builder: GraphBuilder, name: str, stored: object) -> Value:
+    """The value of a stored constant. It reads no file, and trusts nothing in `stored`."""
+    builder.label = name
+    try:
+        if isinstance(stored, str):
+            return lower(builder, stored, {}, cure=_NOT_A_CONSTANT)
+        match stored:
+            case {"shape": [*shape], "exact": str(text), **rest} if not rest:
+                items = _exact_entries(builder, text, _check_shape(name, shape))
+            case {"shape": [*shape], "float64": str(text), **rest} if not rest:
+                items = _binary_entries(text, _check_shape(name, shape))
+            case _:
+                raise _damaged()
+    except InputError as error:
+        raise InputError(f"In the constant {name}: {error}") from None
+    builder.spend(len(items))
+    return array(items, tuple(shape))
+
+
+def _exact_entries(builder: GraphBuilder, text: str, size: int) -> list[Scalar]:
+    words = text.split(" ", size)
+    if len(words) != size:
+        raise _damaged()
+
+    @lru_cache(_REMEMBERED)
+    def entry(word: str) -> Scalar:
+        return number(builder.bounded(_exact_number(word)))
+
+    return list(map(entry, words))
+
+
+def _exact_number(word: str) -> Fraction:
+    top, slash, bottom = word.partition("/")
+    if not slash:
+        return exact_decimal(word)
+    if not (top + bottom).lstrip("-").isdigit() or not exact_decimal(bottom):
+        raise InputError(f"{shortened(word)} is not a number. Use finite numbers only.")
+    return exact_decimal(top) / exact_decimal(bottom)
+
+
+def _binary_entries(text: str, size: int) -> list[Scalar]:
+    try:
+        values = np.frombuffer(base64.b64decode(text, validate=True), "<f8").reshape(size)
+    except ValueError:
+        raise _damaged() from None
+    if not np.isfinite(values).all():
+        raise InputError("An entry is infinite or NaN. Use finite numbers only.")
+    entry = lru_cache(_REMEMBERED)(lambda value: number(Fraction(*value.as_integer_ratio())))
+    return list(map(entry, values.tolist()))
+
+
+def _check_shape(name: str, shape: list[Any]) -> int:
+    """The number of entries."""
+    if len(shape) > 2 or any(type(size) is not int or size < 1 for size in shape):
+        raise InputError(
+            f"The constant {name} is empty or has more than two axes. "
+            "Give a number, a vector or a matrix."
+        )
+    size: int = math.prod(shape)
+    if size > MAX_CONSTANT_ENTRIES:
+        raise InputError(
+            f"The constant {name} is past the limit of {MAX_CONSTANT_ENTRIES:,} entries. "
+            "Use a smaller one."
+        )
+    return size
+
+
+def _damaged() -> InputError:
+    return InputError("Its stored form is damaged. Make the file again.")

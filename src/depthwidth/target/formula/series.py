@@ -1,0 +1,159 @@
+"""Taylor coefficients of a formula along a line, in ball arithmetic.
+
+A node that does not change along the line is a ball, and may sit on a kink. Any other is a series.
+"""
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+
+from depthwidth.core.rigor import (
+    Ball,
+    Interval,
+    Series,
+    coefficients,
+    make_series,
+    rational,
+    working_precision,
+)
+from depthwidth.target.formula.graph import (
+    Call,
+    Formula,
+    Indicator,
+    Linear,
+    Maximum,
+    Pi,
+    Power,
+    Product,
+)
+from depthwidth.target.formula.walker import Interpretation, Step
+from depthwidth.target.functions import FUNCTIONS, OutsideDomain, power_range, power_taylor
+
+_Jet = Ball | Series
+
+
+class _NotSmooth(Exception):
+    pass
+
+
+def _value(jet: _Jet) -> Ball:
+    value = jet if isinstance(jet, Ball) else coefficients(jet, 1)[0]
+    if not value.is_finite():
+        raise _NotSmooth
+    return value
+
+
+def _composed(
+    operand: int,
+    expand: Callable[[Ball, int], list[Ball] | None],
+    value_range: Callable[[Interval], Interval],
+) -> Step[_Jet]:
+    def step(known: Mapping[int, _Jet]) -> _Jet:
+        inner = known[operand]
+        if isinstance(inner, Ball):
+            outer = expand(_value(inner), 1)
+            return outer[0] if outer else value_range(Interval.around(inner)).ball()
+        length = inner.prec
+        terms = coefficients(inner, length)
+        outer = expand(terms[0], length) if terms[0].is_finite() else None
+        if outer is None:
+            raise _NotSmooth
+        if inner.length() <= 1:  # flint refuses to compose with the zero series.
+            return make_series(outer[:1], length)
+        terms[0] = Ball(0)
+        return make_series(outer, length)(make_series(terms, length))
+
+    return step
+
+
+def _linear(node: Linear) -> Step[_Jet]:
+    terms = [(operand, Ball(rational(weight))) for operand, weight in node.terms]
+    constant = Ball(rational(node.constant))
+
+    def step(known: Mapping[int, _Jet]) -> _Jet:
+        total: _Jet = constant
+        for operand, weight in terms:
+            total = known[operand] * weight + total
+        return total
+
+    return step
+
+
+def _power(node: Power) -> Step[_Jet]:
+    exponent: Fraction = node.exponent
+    return _composed(
+        node.base,
+        lambda ball, length: power_taylor(ball, exponent, length),
+        lambda interval: power_range(interval, exponent),
+    )
+
+
+def _call(node: Call) -> Step[_Jet]:
+    function = FUNCTIONS[node.function]
+    step = _composed(node.argument, function.taylor, function.range)
+    if node.function != "relu":
+        return step
+    # Known to be constant, a flat relu may feed a root or another kink.
+    return lambda known: Ball(0) if _value(known[node.argument]) < 0 else step(known)
+
+
+def _maximum(node: Maximum) -> Step[_Jet]:
+    def step(known: Mapping[int, _Jet]) -> _Jet:
+        left, right = known[node.left], known[node.right]
+        left_value, right_value = _value(left), _value(right)
+        if isinstance(left, Ball) and isinstance(right, Ball):
+            return left.max(right)
+        if left_value > right_value:
+            return left
+        if right_value > left_value:
+            return right
+        raise _NotSmooth
+
+    return step
+
+
+def _indicator(node: Indicator) -> Step[_Jet]:
+    def step(known: Mapping[int, _Jet]) -> _Jet:
+        value = _value(known[node.argument])
+        if not value.contains(0):
+            return Ball(int(value < 0))
+        if isinstance(known[node.argument], Ball):
+            return Ball(0).union(Ball(1))
+        raise _NotSmooth
+
+    return step
+
+
+_JETS: Interpretation[_Jet] = Interpretation(
+    {
+        Pi: lambda node: lambda known: Ball.pi(),
+        Linear: _linear,
+        Product: lambda node: lambda known: known[node.left] * known[node.right],
+        Power: _power,
+        Call: _call,
+        Maximum: _maximum,
+        Indicator: _indicator,
+    }
+)
+
+
+def taylor(
+    formula: Formula, root: int, given: Mapping[int, tuple[Ball, Ball]], length: int
+) -> list[Ball] | None:
+    """The root's first Taylor coefficients in s, when each given node is value + slope·s.
+
+    They hold at every point of the values and slopes, so wide balls give Lagrange remainders. The
+    result is None unless the root is provably smooth in s at all those points.
+    """
+    with working_precision():
+        jets = {
+            node: value if slope.is_zero() else make_series([value, slope], length)
+            for node, (value, slope) in given.items()
+        }
+        try:
+            jet = _JETS.walk(formula, root, jets)[root]
+        except (_NotSmooth, OutsideDomain, OverflowError):
+            return None
+        if isinstance(jet, Ball):
+            jet = make_series([jet], length)
+        terms = coefficients(jet, length)
+        return terms if all(term.is_finite() for term in terms) else None

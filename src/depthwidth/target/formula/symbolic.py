@@ -1,0 +1,53 @@
+"""SymPy expressions as formula text. SymPy is imported only by a caller who passes one."""
+
+import sys
+from collections.abc import Collection
+from typing import Any
+
+from depthwidth.core.errors import InputError
+from depthwidth.target.formula.tokens import plain_name, shortened
+
+
+def is_symbolic(value: object) -> bool:
+    sympy = sys.modules.get("sympy")
+    return sympy is not None and isinstance(value, sympy.Basic | sympy.MatrixBase)
+
+
+def symbolic_text(expression: Any, declared: Collection[str]) -> str:
+    """Text with the same meaning. A float of ordinary precision means its shortest decimal."""
+    from sympy.printing.str import StrPrinter
+
+    class Printer(StrPrinter):  # type: ignore[misc]
+        def _print_Symbol(self, symbol: Any) -> str:
+            # Unchecked, a symbol named "e" or "a+b" would take on another meaning as text.
+            if plain_name(symbol.name) not in declared:
+                raise InputError(
+                    f"The symbol {shortened(symbol.name)} has no box. Name it in box or const."
+                )
+            return str(symbol.name)
+
+        _print_Dummy = _print_MatrixSymbol = _print_Symbol
+
+        def _print_Float(self, value: Any) -> str:
+            is_double = value._prec <= 53 and sys.float_info.min <= abs(value) <= sys.float_info.max
+            return repr(float(value)) if is_double else str(value)
+
+        def _print_Exp1(self, _: Any) -> str:
+            return "exp(1)"
+
+        def _print_MatrixBase(self, matrix: Any) -> str:
+            return f"[{', '.join(map(self._print, matrix))}]"
+
+        def _print_MatMul(self, _: Any) -> str:
+            raise InputError("Cannot read a symbolic matrix product. Write it as text, as A @ x.")
+
+        _print_MatPow = _print_Inverse = _print_MatMul
+
+    try:
+        return str(Printer().doprint(expression))
+    except (RecursionError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(
+            "The SymPy expression is nested too deeply or holds too long a number. Simplify it."
+        ) from error

@@ -1,0 +1,24 @@
+"""The elementary functions, one record each. Their rules expect `working_precision()`."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+
+from depthwidth.target.functions.exponential import EXP, LOG, SIGMOID, SOFTPLUS, TANH
+from depthwidth.target.functions.gaussian import ERF, GELU
+from depthwidth.target.functions.kinked import ABS, RELU
+from depthwidth.target.functions.powers import power_range, power_slope, power_taylor, power_values
+from depthwidth.target.functions.record import Function, OutsideDomain
+from depthwidth.target.functions.trigonometric import ATAN, COS, SIN, TAN
+
+__all__ = [
+    "FUNCTIONS",
+    "Function",
+    "OutsideDomain",
+    "power_range",
+    "power_slope",
+    "power_taylor",
+    "power_values",
+]
+
+_RECORDS = EXP, LOG, SIN, COS, TAN, ATAN, TANH, SIGMOID, SOFTPLUS, ERF, GELU, ABS, RELU
+FUNCTIONS: Mapping[str, Function] = MappingProxyType({record.name: record for record in _RECORDS})

@@ -1,0 +1,89 @@
+"""Rational powers, which include division and the square root. Zero to the power zero is 1."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from depthwidth.core.rigor import Ball, Interval, Rational, lower, rational, upper
+from depthwidth.target.functions.record import OutsideDomain, Values, is_wide
+
+_LONGEST_EXACT_BITS = 4096
+_ZERO, _ONE = Rational(0), Rational(1)
+
+
+def power_values(base: Values, exponent: Fraction) -> Values:
+    if exponent == 0:
+        return np.where(np.isnan(base), np.nan, 1.0)
+    result = base ** float(exponent)
+    return np.where(base == 0, np.nan, result) if exponent < 0 else result
+
+
+def power_range(base: Interval, exponent: Fraction) -> Interval:
+    numerator, denominator = exponent.as_integer_ratio()
+    if numerator == 0:
+        return Interval(_ONE, _ONE)
+    if (denominator > 1 and base.lo < 0) or (numerator < 0 and base.lo <= 0 <= base.hi):
+        raise OutsideDomain
+    if denominator == 1 and numerator % 2 == 0:
+        base = Interval(max(base.lo, -base.hi, _ZERO), base.magnitude)
+    first_lo, first_hi = _power_of_point(base.lo, numerator, denominator)
+    last_lo, last_hi = _power_of_point(base.hi, numerator, denominator)
+    return Interval(first_lo, last_hi) if numerator > 0 else Interval(last_lo, first_hi)
+
+
+def power_slope(base: Interval, exponent: Fraction) -> Interval:
+    if exponent == 0:
+        return Interval(_ZERO, _ZERO)
+    return power_range(base, exponent - 1).scaled(rational(exponent))
+
+
+def power_taylor(base: Ball, exponent: Fraction, length: int) -> list[Ball] | None:
+    """Term k is binomial(exponent, k)·base^(exponent-k), each taken at the ends of a wide ball."""
+    numerator, denominator = exponent.as_integer_ratio()
+    polynomial = denominator == 1 and numerator >= 0
+    if not (polynomial or base > 0 or (denominator == 1 and base < 0)):
+        return None
+    count = min(length, numerator + 1) if polynomial else length
+    if is_wide(base):
+        first = _falling_powers(base.lower(), numerator, denominator, count)
+        last = _falling_powers(base.upper(), numerator, denominator, count)
+        powers = [one.union(other) for one, other in zip(first, last, strict=True)]
+        if base.contains(0):
+            for k in range(numerator % 2, min(count, numerator), 2):
+                powers[k] = powers[k].union(Ball(0))
+    else:
+        powers = _falling_powers(base, numerator, denominator, count)
+    binomial = _ONE
+    for k in range(1, count):
+        binomial *= Rational(numerator - (k - 1) * denominator, k * denominator)
+        powers[k] *= binomial
+    return powers + [Ball(0)] * (length - count)
+
+
+def _falling_powers(base: Ball, numerator: int, denominator: int, count: int) -> list[Ball]:
+    powers = [_ball_power(base, numerator - (count - 1) * denominator, denominator)]
+    for _ in range(count - 1):
+        powers.append(powers[-1] * base)
+    return powers[::-1]
+
+
+def _ball_power(base: Ball, numerator: int, denominator: int) -> Ball:
+    if numerator == 0:
+        return Ball(1)
+    return base**numerator if denominator == 1 else base ** Rational(numerator, denominator)
+
+
+def _power_of_point(base: Rational, numerator: int, denominator: int) -> tuple[Rational, Rational]:
+    """Bounds on one power, equal where it is a rational of modest length."""
+    if base == 0 or base == 1:
+        return base, base
+    bits = base.height_bits()
+    if bits * abs(numerator) <= _LONGEST_EXACT_BITS and denominator <= bits:
+        root = base
+        if denominator > 1:
+            root = Rational(base.p.root(denominator), base.q.root(denominator))
+        if denominator == 1 or root**denominator == base:
+            exact = root**numerator
+            return exact, exact
+    ball = _ball_power(Ball(base), numerator, denominator)
+    return (max(lower(ball), _ZERO) if base > 0 else lower(ball)), upper(ball)
