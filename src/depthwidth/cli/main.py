@@ -11,6 +11,7 @@ import typer
 
 from depthwidth import __version__
 from depthwidth.cli import commands
+from depthwidth.core.arguments import speaking_in_flags
 from depthwidth.core.errors import CheckFailed, InputError
 
 _FLAG = re.compile(r"--.*|-o|-h", re.DOTALL)
@@ -58,7 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 on success, 1 for a false certificate, 2 for bad input."""
     words = _shield_leading_minus(sys.argv[1:] if arguments is None else arguments)
     try:
-        _application(words[0] if words else None)(words, prog_name="depthwidth")
+        with speaking_in_flags():
+            _application(words[0] if words else None)(words, prog_name="depthwidth")
     except CheckFailed as error:
         print(f"Check failed: {error}", file=sys.stderr)
         sys.exit(1)

@@ -1,6 +1,7 @@
-"""Printing proven figures: rounding to a few digits must never strengthen a claim."""
+"""Figures and lists as text. Rounding to a few digits must never strengthen a claim."""
 
 import sys
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 
@@ -23,3 +24,20 @@ def _rounded(value: float, digits: int, rounding: str) -> str:
     if short.is_finite() and short and not 1e-300 < abs(short) < 1e300:
         return f"{short:e}"
     return f"{float(short):.{digits}g}"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def shortened(text: str, most: int = 60) -> str:
+    """`text` on one line, without its middle if it has more than `most` characters."""
+    half = most // 2
+    return " ".join((text if len(text) <= most else f"{text[:half]} ... {text[-half:]}").split())
+
+
+def abridged(parts: Sequence[object], most: int = 8, separator: str = ", ") -> str:
+    """The parts joined, without the middle ones if there are more than `most`."""
+    kept = parts if len(parts) <= most else [*parts[: most - 2], "...", parts[-1]]
+    return separator.join(shortened(str(part)) for part in kept)

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from depthwidth.core.errors import InputError
-from depthwidth.network import FloatArray
 from depthwidth.target.box import Box
 from depthwidth.target.distributions import Distribution, parse_distribution
 from depthwidth.target.distributions.transformed import Transformed, split_of
@@ -49,14 +48,14 @@ class Target:
     def outputs(self) -> int:
         return len(self.formula.outputs)
 
-    def sample(self, rng: np.random.Generator, count: int) -> FloatArray:
+    def sample(self, rng: np.random.Generator, count: int) -> NDArray[np.float64]:
         """Points of shape (count, inputs). Boxes are uniform, and variables independent."""
         if self.box is not None:
             return self.box.sample(rng, count)
         parts = [domain.sample(rng, count) for domain in self._domains]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
-    def __call__(self, points: ArrayLike) -> FloatArray:
+    def __call__(self, points: ArrayLike) -> NDArray[np.float64]:
         """The formulas in float64, with shape (count, outputs)."""
         from depthwidth.target.formula.evaluate import evaluate
 
