@@ -2,9 +2,9 @@
 
 from depthwidth.exchange.pytorch import to_torch
 from depthwidth.exchange.reading import from_onnx_bytes, load, load_certified
-from depthwidth.exchange.writing import save
 from depthwidth.network.limits import MAX_PARAMETERS
 from depthwidth.network.onnx_writer import to_onnx_bytes
+from depthwidth.network.saving import save
 
 __all__ = [
     "MAX_PARAMETERS",

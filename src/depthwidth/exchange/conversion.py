@@ -12,7 +12,6 @@ import numpy as np
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.core.files import PathLike, write_atomically
 from depthwidth.core.printing import rounded_up
-from depthwidth.exchange.ranges import Ranges, certified_ranges, given_ranges
 from depthwidth.exchange.reading import Reading, read
 from depthwidth.exchange.solvers import (
     NeuronBounds,
@@ -21,9 +20,10 @@ from depthwidth.exchange.solvers import (
     neuron_bounds,
     weight_range,
 )
-from depthwidth.exchange.writing import encode
 from depthwidth.network import Layer, Network
+from depthwidth.network.float_box import Ranges, certified_ranges, given_ranges
 from depthwidth.network.limits import require_storable
+from depthwidth.network.saving import encode
 
 Fate = Literal["none", "kept", "weakened", "dropped"]
 

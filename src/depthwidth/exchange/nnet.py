@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from depthwidth.core.errors import InputError
 from depthwidth.exchange.folding import Chain, naming
-from depthwidth.exchange.ranges import Ranges
 from depthwidth.network import FloatArray, Network
+from depthwidth.network.float_box import Ranges
 from depthwidth.network.limits import require_size, require_storable
 from depthwidth.network.names import NAMES_KEY, decode_names, encode_names
 

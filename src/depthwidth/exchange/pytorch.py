@@ -19,7 +19,7 @@ def to_torch(network: Network) -> Any:
         import torch
     except ImportError as error:
         raise InputError("to_torch needs PyTorch. Install it with: pip install torch") from error
-    from depthwidth.exchange.pytorch_step import Step
+    from depthwidth.network.pytorch_step import Step
 
     kinds = {name: getattr(torch.nn, kind) for kind, name in _ACTIVATIONS.items()}
     modules = []
@@ -34,7 +34,7 @@ def to_torch(network: Network) -> Any:
 
 def from_torch(model: Any) -> tuple[Network, bool]:
     """The network that `model` computes in eval mode, and whether steps were folded."""
-    from depthwidth.exchange.pytorch_step import Step
+    from depthwidth.network.pytorch_step import Step
 
     steps = list(_leaves(model, ""))
     sized = [module for _, module in steps if _kind(module) in ("Linear", "BatchNorm1d")]

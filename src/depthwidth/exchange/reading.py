@@ -13,10 +13,10 @@ from depthwidth.core.files import PathLike, read_limited
 from depthwidth.exchange.nnet import read_nnet
 from depthwidth.exchange.onnx_reader import read_graph
 from depthwidth.exchange.pytorch import from_torch
-from depthwidth.exchange.ranges import Ranges
 from depthwidth.exchange.scikit import from_scikit
 from depthwidth.network import Network
 from depthwidth.network.certificate import METADATA_KEY, decode_certificate
+from depthwidth.network.float_box import Ranges
 from depthwidth.network.limits import MAX_FILE_BYTES
 from depthwidth.network.onnx_file import metadata, parse_model, read_names
 from depthwidth.network.onnx_profile import Departure, read_profile

@@ -12,8 +12,8 @@ import numpy as np
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, write_atomically
 from depthwidth.core.printing import rounded_up
-from depthwidth.exchange.ranges import Ranges, certified_ranges, given_ranges
 from depthwidth.network import FloatArray, Layer, Network
+from depthwidth.network.float_box import Ranges, certified_ranges, given_ranges
 
 __all__ = ["NeuronBounds", "export_bounds", "neuron_bounds", "weight_range"]
 

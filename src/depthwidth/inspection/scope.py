@@ -8,10 +8,10 @@ from itertools import groupby
 from typing import Any
 
 from depthwidth.core.errors import InputError
-from depthwidth.exchange.ranges import Ranges
 from depthwidth.inspection.points import exact_number, read_points
 from depthwidth.inspection.regions import Slice
 from depthwidth.network import Layer, Network
+from depthwidth.network.float_box import Ranges
 from depthwidth.target import Target, box_from_json, make_target
 from depthwidth.target.box import Box, Ends
 from depthwidth.target.formula.constants import store_constant

@@ -5,8 +5,8 @@ from pathlib import Path
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, write_atomically
 from depthwidth.exchange.nnet import to_nnet_text
-from depthwidth.exchange.ranges import Ranges, certified_ranges
 from depthwidth.network import Network
+from depthwidth.network.float_box import Ranges, certified_ranges
 from depthwidth.network.onnx_writer import to_onnx_bytes
 
 _OTHER_FORMATS = (".pt", ".pth", ".pkl", ".h5", ".keras", ".npz", ".json", ".csv")
