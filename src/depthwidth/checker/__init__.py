@@ -7,8 +7,8 @@ from typing import Any
 from depthwidth.checker.uniform import check_uniform, prove
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.core.files import PathLike
-from depthwidth.exchange import load_certified
 from depthwidth.network import FloatArray, Network
+from depthwidth.network.loading import load_certified
 from depthwidth.target import Target
 
 __all__ = ["Verdict", "activation_bounds", "check"]

@@ -21,7 +21,7 @@ from depthwidth.exchange.solvers import (
     weight_range,
 )
 from depthwidth.network import Layer, Network
-from depthwidth.network.float_box import Ranges, certified_ranges, given_ranges
+from depthwidth.network.float_box import FloatBox, certified_box, given_box
 from depthwidth.network.limits import require_storable
 from depthwidth.network.saving import encode
 
@@ -72,7 +72,7 @@ def convert(
     destination: PathLike,
     *,
     dtype: str | None = None,
-    box: Mapping[str, Any] | Ranges | None = None,
+    box: Mapping[str, Any] | FloatBox | None = None,
     bounds: bool = False,
     normalise: bool = True,
     clip: bool = False,
@@ -88,7 +88,7 @@ def convert(
         raise InputError("An ONNX file states no box. Add --bounds, or leave --box out.")
     reading = read(source, normalise=normalise, clip=clip)
     original = reading.network
-    ranges = reading.box if box is None else given_ranges(original, box)
+    ranges = reading.box if box is None else given_box(original, box)
     network = _retyped(original, dtype or original.dtype)
     fate: Fate
     if reading.departure is not None:
@@ -110,7 +110,7 @@ def convert(
         for old, new in zip(original.layers, network.layers, strict=True)
     )
     if ranges is None and (to_nnet or bounds):
-        ranges = certified_ranges(original)
+        ranges = certified_box(original)
     notes += _changes(reading, network, rounded, states_box=to_nnet or bounds, clip=clip)
     if reading.box and ranges and not clip and not _contains(reading.box, ranges):
         notes.append(
@@ -136,7 +136,7 @@ def convert(
     return Conversion(network, (Path(destination), *extras), fate, exact, tuple(notes), proven)
 
 
-def _contains(outer: Ranges, inner: Ranges) -> bool:
+def _contains(outer: FloatBox, inner: FloatBox) -> bool:
     return all(a <= c and d <= b for (a, b), (c, d) in zip(outer, inner, strict=True))
 
 

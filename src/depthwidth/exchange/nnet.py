@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,20 +13,17 @@ from numpy.typing import NDArray
 from depthwidth.core.errors import InputError
 from depthwidth.exchange.folding import Chain, naming
 from depthwidth.network import FloatArray, Network
-from depthwidth.network.float_box import Ranges
-from depthwidth.network.limits import require_size, require_storable
-from depthwidth.network.names import NAMES_KEY, decode_names, encode_names
+from depthwidth.network.float_box import FloatBox
+from depthwidth.network.limits import require_size
+from depthwidth.network.names import decode_names
+from depthwidth.network.nnet_writer import MAX_NNET_BYTES, NAMES_COMMENT, UNBOUNDED
 
-MAX_NNET_BYTES = 2**28
-# The format has no word for "unbounded". Its own tools write the largest float32.
-_UNBOUNDED = float(np.finfo(np.float32).max)
-_NAMES_COMMENT = f"// {NAMES_KEY} "
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 class NNet(NamedTuple):
     network: Network
-    box: Ranges | None
+    box: FloatBox | None
     """The ranges to which the format clips the network's inputs, unless all are unbounded."""
     folded: bool
 
@@ -78,7 +75,7 @@ def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> NNe
 
 def _means_unbounded(highs: FloatArray) -> NDArray[np.bool_]:
     """Whether each is the largest float32 or float64, to the few digits that writers keep."""
-    return (np.abs(highs / _UNBOUNDED - 1) < 0.01) | (highs >= 1e308)
+    return (np.abs(highs / UNBOUNDED - 1) < 0.01) | (highs >= 1e308)
 
 
 def _scaling(lines: "_Lines", what: str, inputs: int, outputs: int, neutral: float) -> FloatArray:
@@ -120,8 +117,8 @@ class _Lines:
     def _filled(self) -> Iterator[str]:
         for match in _LINE.finditer(self._text):
             self._number += 1
-            if match[0].startswith(_NAMES_COMMENT):
-                self.names = match[0].removeprefix(_NAMES_COMMENT)
+            if match[0].startswith(NAMES_COMMENT):
+                self.names = match[0].removeprefix(NAMES_COMMENT)
             if row := match[0].partition("//")[0].strip().rstrip(", \t"):
                 self._line = match[0]
                 yield row
@@ -165,40 +162,3 @@ class _Lines:
             )
         if next(self._rows, None) is not None:
             raise self.error("comes after the last layer that the header announces")
-
-
-def to_nnet_text(network: Network, box: Ranges | None) -> str:
-    """The network as NNet with a neutral normalisation. Every weight reads back exactly."""
-    require_storable(network.layers)
-    if network.hidden and network.activation != "relu":
-        raise InputError(
-            f"NNet holds ReLU networks only, and this one uses {network.activation}. "
-            "Save it as .onnx."
-        )
-    sizes = (network.inputs, *network.hidden, network.outputs)
-    ends = np.array(box or [(-np.inf, np.inf)] * network.inputs, np.float64)
-    ends = np.nan_to_num(ends, posinf=_UNBOUNDED, neginf=-_UNBOUNDED)
-    lines = ["// A ReLU network in NNet format, written by depthwidth."]
-    if network.input_names or network.output_names:
-        lines.append(_NAMES_COMMENT + encode_names(network))
-    lines += [
-        _row([network.depth, network.inputs, network.outputs, max(sizes)]),
-        _row(sizes),
-        _row([0]),
-        *map(_row, ends.T.tolist()),
-        _row([0.0] * (network.inputs + 1)),
-        _row([1.0] * (network.inputs + 1)),
-    ]
-    for layer in network.layers:
-        lines += (_row(row.tolist()) for row in layer.weights)
-        lines += (_row([value]) for value in layer.bias.tolist())
-    if sum(map(len, lines)) + len(lines) > MAX_NNET_BYTES:
-        raise InputError(
-            f"As NNet, the network is larger than the limit of {MAX_NNET_BYTES // 2**20} MiB. "
-            "Save it as .onnx."
-        )
-    return "\n".join(lines) + "\n"
-
-
-def _row(values: Iterable[float]) -> str:
-    return ",".join(map(repr, values)) + ","

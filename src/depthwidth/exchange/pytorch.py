@@ -1,4 +1,4 @@
-"""To and from `torch.nn.Sequential`. PyTorch is imported only when one of these is called."""
+"""From `torch.nn.Sequential`. PyTorch is imported only when a module is read."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,25 +11,6 @@ from depthwidth.network import Activation, FloatArray, Network
 
 _ACTIVATIONS: dict[str, Activation] = {"ReLU": "relu", "Sigmoid": "sigmoid", "Tanh": "tanh"}
 _INERT = ("Identity", "Flatten", "Dropout", "AlphaDropout")
-
-
-def to_torch(network: Network) -> Any:
-    """The network as a `torch.nn.Sequential` of its own type. It carries no certificate."""
-    try:
-        import torch
-    except ImportError as error:
-        raise InputError("to_torch needs PyTorch. Install it with: pip install torch") from error
-    from depthwidth.network.pytorch_step import Step
-
-    kinds = {name: getattr(torch.nn, kind) for kind, name in _ACTIVATIONS.items()}
-    modules = []
-    for layer in network.layers:
-        # The meta device skips initialisation, which would draw from the user's random stream.
-        linear = torch.nn.Linear(*layer.weights.shape[::-1], device="meta")
-        linear.weight = torch.nn.Parameter(torch.tensor(layer.weights))
-        linear.bias = torch.nn.Parameter(torch.tensor(layer.bias))
-        modules += [linear, kinds.get(network.activation, Step)()]
-    return torch.nn.Sequential(*modules[:-1]).eval()
 
 
 def from_torch(model: Any) -> tuple[Network, bool]:

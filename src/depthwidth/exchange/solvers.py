@@ -13,7 +13,7 @@ from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, write_atomically
 from depthwidth.core.printing import rounded_up
 from depthwidth.network import FloatArray, Layer, Network
-from depthwidth.network.float_box import Ranges, certified_ranges, given_ranges
+from depthwidth.network.float_box import FloatBox, certified_box, given_box
 
 __all__ = ["NeuronBounds", "export_bounds", "neuron_bounds", "weight_range"]
 
@@ -26,7 +26,7 @@ Ends = tuple[FloatArray, FloatArray]
 class NeuronBounds:
     """Proven bounds on each neuron's value before its activation, for every input in `box`."""
 
-    box: Ranges
+    box: FloatBox
     layers: tuple[Ends, ...]
     """The lower and upper bounds of each hidden layer, then of the outputs."""
     weight_range: tuple[float, float] | None
@@ -77,7 +77,10 @@ def weight_range(network: Network) -> tuple[float, float] | None:
 
 
 def neuron_bounds(
-    network: Network, box: Mapping[str, Any] | Ranges | None = None, *, use_certificate: bool = True
+    network: Network,
+    box: Mapping[str, Any] | FloatBox | None = None,
+    *,
+    use_certificate: bool = True,
 ) -> NeuronBounds:
     """Bounds that hold in real arithmetic, and in the network's type in any order of summation.
 
@@ -85,8 +88,8 @@ def neuron_bounds(
     certificate's box. `use_certificate=False` gives the plain interval bounds that a solver
     derives for itself.
     """
-    certified = certified_ranges(network) if box is None or use_certificate else None
-    ranges = certified if box is None else given_ranges(network, box)
+    certified = certified_box(network) if box is None or use_certificate else None
+    ranges = certified if box is None else given_box(network, box)
     if ranges is None or not np.isfinite(ranges).all():
         raise InputError("Bounds need a finite range for each input. Give them, as --box x=-1:1.")
     known = _checked_activations(network, ranges, certified) if use_certificate else None
@@ -110,7 +113,7 @@ def neuron_bounds(
 
 
 def export_bounds(
-    network: Network, onnx_path: PathLike, box: Mapping[str, Any] | Ranges | None = None
+    network: Network, onnx_path: PathLike, box: Mapping[str, Any] | FloatBox | None = None
 ) -> NeuronBounds:
     """Write OMLT's `<onnx_path>.bounds.json` and the per-neuron `<onnx_path>.neurons.json`."""
     bounds = neuron_bounds(network, box)
@@ -137,7 +140,7 @@ def bounds_files(bounds: NeuronBounds, network_path: PathLike) -> dict[Path, str
 
 
 def _checked_activations(
-    network: Network, ranges: Ranges, certified: Ranges | None
+    network: Network, ranges: FloatBox, certified: FloatBox | None
 ) -> list[Ends] | None:
     if network.certificate is None or network.certificate["kind"] != "uniform" or not certified:
         return None
@@ -149,7 +152,7 @@ def _checked_activations(
     return [(np.array(low), np.array(high)) for low, high in activation_bounds(network)]
 
 
-def _in_type(ranges: Ranges, dtype: str) -> Ends:
+def _in_type(ranges: FloatBox, dtype: str) -> Ends:
     """The box, widened to hold its points once they are rounded to `dtype`."""
     low, high = np.array(ranges).T
     return np.minimum(low, low.astype(dtype)), np.maximum(high, high.astype(dtype))

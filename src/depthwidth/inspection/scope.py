@@ -11,7 +11,7 @@ from depthwidth.core.errors import InputError
 from depthwidth.inspection.points import exact_number, read_points
 from depthwidth.inspection.regions import Slice
 from depthwidth.network import Layer, Network
-from depthwidth.network.float_box import Ranges
+from depthwidth.network.float_box import FloatBox
 from depthwidth.target import Target, box_from_json, make_target
 from depthwidth.target.box import Box, Ends
 from depthwidth.target.formula.constants import store_constant
@@ -60,7 +60,7 @@ def choose_scope(
     const: Mapping[str, Any] | None,
     fix: Mapping[str, Any] | None,
     through: object,
-    stated: Ranges | None = None,
+    stated: FloatBox | None = None,
 ) -> tuple[Scope | None, Target | None]:
     """The scope is None if nothing says where to look, and the target if there is no formula.
 
@@ -143,7 +143,7 @@ def _on_stored_box(
     return make_target(formula, box, const=const)
 
 
-def _stated_box(network: Network, stated: Ranges, fixed: dict[str, Fraction]) -> dict[str, str]:
+def _stated_box(network: Network, stated: FloatBox, fixed: dict[str, Fraction]) -> dict[str, str]:
     """A header's ranges as a box. An input whose range is a single number joins `fixed`."""
     box, remaining = {}, iter(stated)
     for declaration in _declarations(network):

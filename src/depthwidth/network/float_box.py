@@ -1,18 +1,21 @@
 """A network's box as float64 ranges, which is how other tools' files state it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
-from depthwidth.network import Network
 from depthwidth.target.box import Box
 
-Ranges = tuple[tuple[float, float], ...]
+if TYPE_CHECKING:
+    from depthwidth.network.model import Network
+
+FloatBox = tuple[tuple[float, float], ...]
 
 
-def certified_ranges(network: Network) -> Ranges | None:
+def certified_box(network: "Network") -> FloatBox | None:
     """The box of the network's certificate, if it has one."""
     if network.certificate is None:
         return None
@@ -24,7 +27,7 @@ def certified_ranges(network: Network) -> Ranges | None:
     return None if box is None else _nearest(box)
 
 
-def given_ranges(network: Network, box: Mapping[str, Any] | Ranges) -> Ranges:
+def given_box(network: "Network", box: Mapping[str, Any] | FloatBox) -> FloatBox:
     """A user's box: a mapping as for `build`, or one pair for each input.
 
     A mapping that uses the network's own input names may list them in any order.
@@ -33,12 +36,12 @@ def given_ranges(network: Network, box: Mapping[str, Any] | Ranges) -> Ranges:
     if len(ranges) != network.inputs:
         raise InputError(
             f"The box has {len(ranges)} ranges, but the network takes {network.inputs} inputs. "
-            f"Give one for each, as --box x=-1:1 or --box 'x[{network.inputs}]=-1:1'."
+            f"Give one for each, as {option('box', {f'x[{network.inputs}]': '-1:1'})}."
         )
     return ranges
 
 
-def _named_ranges(network: Network, named: Mapping[str, Any]) -> Ranges:
+def _named_ranges(network: "Network", named: Mapping[str, Any]) -> FloatBox:
     from depthwidth.target import make_target
 
     box = make_target("0", box=named).box
@@ -49,7 +52,7 @@ def _named_ranges(network: Network, named: Mapping[str, Any]) -> Ranges:
     return tuple(by_name[name] for name in network.input_names)
 
 
-def _listed_ranges(pairs: Ranges) -> Ranges:
+def _listed_ranges(pairs: FloatBox) -> FloatBox:
     try:
         ends = np.array(pairs, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
@@ -59,7 +62,7 @@ def _listed_ranges(pairs: Ranges) -> Ranges:
     return tuple((low, high) for low, high in ends.tolist())
 
 
-def _nearest(box: Box) -> Ranges:
+def _nearest(box: Box) -> FloatBox:
     """A certificate covers inputs that are rounded to nearest, but not ends rounded outward."""
     lows, highs = box.nearest()
     return tuple(zip(lows.tolist(), highs.tolist(), strict=True))

@@ -1,11 +1,14 @@
 """What any network must satisfy to be read or written."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from depthwidth.core.errors import InputError
-from depthwidth.network.model import Layer
+
+if TYPE_CHECKING:
+    from depthwidth.network.model import Layer
 
 # 1 GiB of float64, which leaves room for a certificate under protobuf's limit of 2 GiB.
 MAX_PARAMETERS = 2**27
@@ -21,7 +24,7 @@ def require_size(parameters: int) -> None:
         )
 
 
-def require_storable(layers: Sequence[Layer]) -> None:
+def require_storable(layers: Sequence["Layer"]) -> None:
     require_size(sum(layer.weights.size + layer.bias.size for layer in layers))
     if 3 * len(layers) > MAX_NODES:
         raise InputError(

@@ -162,13 +162,13 @@ class Network:
 
     def save(self, path: PathLike) -> None:
         """Write the network atomically, as ONNX or, for a path ending in .nnet, as NNet."""
-        from depthwidth.exchange import save
+        from depthwidth.network.saving import save
 
         save(self, path)
 
     def to_torch(self) -> Any:
         """The same network as a `torch.nn.Sequential`. It carries no certificate."""
-        from depthwidth.exchange import to_torch
+        from depthwidth.network.saving import to_torch
 
         return to_torch(self)
 

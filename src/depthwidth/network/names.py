@@ -1,8 +1,12 @@
 """The names of a network's inputs and outputs, as files store them."""
 
 import json
+from typing import TYPE_CHECKING
 
-from depthwidth.network.model import Network
+from depthwidth.core.stamps import stamp
+
+if TYPE_CHECKING:
+    from depthwidth.network.model import Network
 
 NAMES_KEY = "depthwidth.names"
 _VERSION = 1
@@ -10,10 +14,9 @@ _VERSION = 1
 Names = tuple[str, ...]
 
 
-def encode_names(network: Network) -> str:
-    return json.dumps(
-        {"format": _VERSION, "inputs": network.input_names, "outputs": network.output_names}
-    )
+def encode_names(network: "Network") -> str:
+    names = {"inputs": network.input_names, "outputs": network.output_names}
+    return json.dumps({**stamp("names", _VERSION), "format": _VERSION, **names})
 
 
 def decode_names(text: str, inputs: int, outputs: int) -> tuple[Names, Names]:

@@ -3,7 +3,7 @@
 import math
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import onnx
@@ -15,7 +15,18 @@ from depthwidth.core.errors import InputError
 from depthwidth.network.limits import MAX_NODES, MAX_PARAMETERS, require_size
 from depthwidth.network.names import NAMES_KEY, Names, decode_names
 
+if TYPE_CHECKING:
+    from depthwidth.network.model import Activation
+
 MAX_RANK = 8
+OPSET = 13
+IR_VERSION = 8
+ACTIVATION_OPERATORS: dict["Activation", str] = {
+    "relu": "Relu",
+    "sigmoid": "Sigmoid",
+    "tanh": "Tanh",
+    "threshold": "Greater",
+}
 
 # For each element type: how raw bytes hold it, and the field that holds it otherwise.
 _STORAGE: dict[int, tuple[str, str]] = {

@@ -14,16 +14,15 @@ from onnx import AttributeProto, TensorProto
 from depthwidth.core.errors import InputError
 from depthwidth.network.limits import require_storable
 from depthwidth.network.model import Activation, FloatArray, Layer, Network
-from depthwidth.network.onnx_file import describe, quoted, read_names, read_tensor
+from depthwidth.network.onnx_file import (
+    ACTIVATION_OPERATORS,
+    OPSET,
+    describe,
+    quoted,
+    read_names,
+    read_tensor,
+)
 
-OPSET = 13
-IR_VERSION = 8
-ACTIVATION_OPERATORS: dict[Activation, str] = {
-    "relu": "Relu",
-    "sigmoid": "Sigmoid",
-    "tanh": "Tanh",
-    "threshold": "Greater",
-}
 _ACTIVATIONS = {operator: name for name, operator in ACTIVATION_OPERATORS.items()}
 _GEMM_DEFAULTS = {"alpha": 1.0, "beta": 1.0, "transA": 0, "transB": 0}
 _GEMM_SETTINGS = {**_GEMM_DEFAULTS, "transB": 1}

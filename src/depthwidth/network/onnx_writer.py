@@ -1,5 +1,7 @@
 """Writing the plain ONNX profile: a chain of Gemm nodes with one activation between them."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -7,12 +9,14 @@ from onnx import helper, numpy_helper
 from depthwidth.core.errors import InputError
 from depthwidth.network.certificate import MAX_CERTIFICATE_BYTES, METADATA_KEY, encode_certificate
 from depthwidth.network.limits import require_storable
-from depthwidth.network.model import Network
 from depthwidth.network.names import NAMES_KEY, encode_names
-from depthwidth.network.onnx_profile import ACTIVATION_OPERATORS, IR_VERSION, OPSET
+from depthwidth.network.onnx_file import ACTIVATION_OPERATORS, IR_VERSION, OPSET
+
+if TYPE_CHECKING:
+    from depthwidth.network.model import Network
 
 
-def to_onnx_bytes(network: Network) -> bytes:
+def to_onnx_bytes(network: "Network") -> bytes:
     """The network as an ONNX file. Equal networks give equal bytes."""
     require_storable(network.layers)
     model = onnx.ModelProto(
@@ -34,7 +38,7 @@ def to_onnx_bytes(network: Network) -> bytes:
     return bytes(model.SerializeToString(deterministic=True))
 
 
-def _fill_graph(graph: onnx.GraphProto, network: Network) -> None:
+def _fill_graph(graph: onnx.GraphProto, network: "Network") -> None:
     element = helper.np_dtype_to_tensor_dtype(np.dtype(network.dtype))
     graph.name = "network"
     graph.input.append(helper.make_tensor_value_info("input", element, ["N", network.inputs]))
@@ -64,7 +68,7 @@ def _fill_graph(graph: onnx.GraphProto, network: Network) -> None:
 
 
 def _activation(
-    network: Network, number: int, source: str, result: str, element: int
+    network: "Network", number: int, source: str, result: str, element: int
 ) -> list[onnx.NodeProto]:
     name = f"{network.activation}_{number}"
     operator = ACTIVATION_OPERATORS[network.activation]

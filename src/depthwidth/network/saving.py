@@ -1,23 +1,26 @@
-"""Saving a network, in the format that the path names."""
+"""Handing a network to other tools: as the file that a path names, or as a PyTorch module."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, write_atomically
-from depthwidth.exchange.nnet import to_nnet_text
-from depthwidth.network import Network
-from depthwidth.network.float_box import Ranges, certified_ranges
+from depthwidth.network.float_box import FloatBox, certified_box
+from depthwidth.network.nnet_writer import to_nnet_text
 from depthwidth.network.onnx_writer import to_onnx_bytes
+
+if TYPE_CHECKING:
+    from depthwidth.network.model import Network
 
 _OTHER_FORMATS = (".pt", ".pth", ".pkl", ".h5", ".keras", ".npz", ".json", ".csv")
 
 
-def save(network: Network, path: PathLike) -> None:
+def save(network: "Network", path: PathLike) -> None:
     """Write the network atomically: as NNet if the path ends in .nnet, else as ONNX."""
     write_atomically(path, encode(network, path))
 
 
-def encode(network: Network, path: PathLike, box: Ranges | None = None) -> bytes:
+def encode(network: "Network", path: PathLike, box: FloatBox | None = None) -> bytes:
     """What `save` writes. An NNet file states `box`, or else the certificate's box."""
     suffix = Path(path).suffix.lower()
     if suffix in _OTHER_FORMATS:
@@ -27,4 +30,23 @@ def encode(network: Network, path: PathLike, box: Ranges | None = None) -> bytes
         )
     if suffix != ".nnet":
         return to_onnx_bytes(network)
-    return to_nnet_text(network, box or certified_ranges(network)).encode()
+    return to_nnet_text(network, box or certified_box(network)).encode()
+
+
+def to_torch(network: "Network") -> Any:
+    """The network as a `torch.nn.Sequential` of its own type. It carries no certificate."""
+    try:
+        import torch
+    except ImportError as error:
+        raise InputError("to_torch needs PyTorch. Install it with: pip install torch") from error
+    from depthwidth.network.pytorch_step import Step
+
+    kinds = {"relu": torch.nn.ReLU, "sigmoid": torch.nn.Sigmoid, "tanh": torch.nn.Tanh}
+    modules = []
+    for layer in network.layers:
+        # The meta device skips initialisation, which would draw from the user's random stream.
+        linear = torch.nn.Linear(*layer.weights.shape[::-1], device="meta")
+        linear.weight = torch.nn.Parameter(torch.tensor(layer.weights))
+        linear.bias = torch.nn.Parameter(torch.tensor(layer.bias))
+        modules += [linear, kinds.get(network.activation, Step)()]
+    return torch.nn.Sequential(*modules[:-1]).eval()
