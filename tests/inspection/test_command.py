@@ -30,7 +30,12 @@ def test_a_plane_with_its_files(run):
     found = run("product.onnx", *SQUARE, "--against", "x*y", "-o", "out", "--json").json
     assert [found[key] for key in ("depth", "width", "neurons", "regions")] == [4, 6, 16, 40]
     assert found["pieces"] is None
-    assert json.loads(Path("out/summary.json").read_text()) == {"format": 1, **found}
+    assert json.loads(Path("out/summary.json").read_text()) == {
+        "schema": "depthwidth.inspection",
+        "version": 1,
+        "format": 1,
+        **found,
+    }
     for name in ("function", "regions", "error"):
         assert Path(f"out/{name}.png").read_bytes().startswith(b"\x89PNG")
     assert Path("out/report.html").read_text().count("data:image/png") == 3
@@ -134,7 +139,7 @@ def test_every_way_to_name_a_slice_agrees(run):
         ("square.onnx --box x=0:1 --against x --against x", "1 output(s), but --against gives 2"),
         ("square.onnx --box x=-1:1 --against 1/x", "1/x"),
         ("square.onnx --box x=1:1", "Every input is fixed"),
-        ("square.onnx --box x=0:1 --max-regions 0", "1 or more"),
+        ("square.onnx --box x=0:1 --max-regions 0", "at least 1"),
         ("square.onnx --box x=0:1 -o square.onnx", "Cannot create the folder"),
         ("three.onnx --box x[3]=0:1 --fix z=0", "not an input"),
         ("three.onnx --box x[3]=0:1 --fix x[0]=2", "outside its range"),
@@ -173,7 +178,7 @@ def test_a_dense_error_plot_keeps_its_peaks():
     assert result.plot_error(ax) is ax
     band = ax.collections[0].get_paths()[0].vertices[:, 1]
     assert band.max() == pytest.approx(result.sup_error, rel=0.01)
-    with pytest.raises(InputError, match="no output 1"):
+    with pytest.raises(InputError, match="output is 1"):
         result.plot_function(output=1)
     with pytest.raises(InputError, match="against"):
         inspect(sawtooth_square(1), {"x": (0, 1)}).plot_error()

@@ -153,7 +153,7 @@ def test_the_work_limit_widens_the_ends_and_says_so():
     assert (result.error.tight, result.summary()["limited_by"]) == (False, "work")
     assert result.error.sup_lower <= 1 <= result.sup_error
     assert result.error.mse_lower <= 0.5 <= result.mse
-    assert "--max-work" in str(result)
+    assert "max_work" in str(result)
 
 
 def test_slices_of_three_inputs():

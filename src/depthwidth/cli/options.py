@@ -48,7 +48,9 @@ def named(flag: str, assignments: Sequence[str] | None) -> dict[str, str] | None
     for assignment in assignments or ():
         name, equals, value = (part.strip() for part in assignment.partition("="))
         if not (name and equals and value):
-            example = {"--box": "x=0:1", "--dist": "x[20]=normal()"}.get(flag, "A=a.csv")
+            example = {"--box": "x=0:1", "--dist": "x[20]=normal()", "--fix": "z=0.5"}.get(
+                flag, "A=a.csv"
+            )
             raise InputError(f"Cannot read {flag} {assignment!r}. Write it as {flag} {example}.")
         if name in values:
             raise InputError(f"{flag} names {name} twice. Give it once.")

@@ -2,32 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
-import numpy as np
-
+from depthwidth.core.arguments import option, whole
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, make_folder
 from depthwidth.exchange.reading import Reading, read
 from depthwidth.floors.analysis import Floors
-from depthwidth.inspection.data_files import write_data
 from depthwidth.inspection.enclosure import MAX_WORK, ProvenError, enclose_error
 from depthwidth.inspection.estimates import EstimatedError, estimate_error
 from depthwidth.inspection.regions import TooManyRegions, most_regions, partition
 from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.result import Inspection
 from depthwidth.inspection.scope import Scope, choose_scope, in_order_of
+from depthwidth.network.limits import require_storable
 from depthwidth.target.formula.ranges import Ranges
 
 __all__ = ["EstimatedError", "Inspection", "ProvenError", "inspect"]
-
-_WIDE = {
-    "work": "The work limit was reached, so the error's ends are more than 1% apart. Both still "
-    "hold. Raise --max-work, or inspect a smaller box.",
-    "rounding": "The error is too near the rounding of its own computation for its ends to come "
-    "within 1%. Both still hold.",
-}
 
 
 def inspect(
@@ -59,38 +50,30 @@ def inspect(
 
     `output` names a folder for the pictures, the regions as data, and a page that shows them.
     """
-    for flag, value, least in (
-        ("--max-regions", max_regions, 1),
-        ("--max-work", max_work, 0),
-        ("--seed", seed, 0),
-    ):
-        if value is not None and not (isinstance(value, Integral) and value >= least):
-            raise InputError(f"{flag} is {value!r}. Give a whole number, {least} or more.")
+    max_regions = None if max_regions is None else whole("max_regions", max_regions, 1)
+    max_work = MAX_WORK if max_work is None else whole("max_work", max_work, 0)
+    seed = whole("seed", seed or 0, 0)
     reading = read(model)
     network = reading.network
-    if not all(
-        np.isfinite(a).all() for layer in network.layers for a in (layer.weights, layer.bias)
-    ):
-        raise InputError("The network has a NaN or infinite weight. Train or export it again.")
+    require_storable(network.layers)
     scope, target = choose_scope(network, box, against, const, fix, through, reading.box)
     if scope and target:
         Ranges(target.formula, scope.hull).validate()
     folder = None if output is None else make_folder(output)
     result = Inspection(in_order_of(network, scope.hull.names) if scope else network, scope, target)
     try:
-        result = _examined(result, max_regions, MAX_WORK if max_work is None else max_work, seed)
+        result = _examined(result, max_regions, max_work, seed)
     except TooManyRegions as stop:
         # Someone who asked only for the shape still gets it.
         if box or fix or through is not None or target or folder or max_regions:
             raise
-        result = replace(result, notes=(str(stop),))
+        result = result.noting(str(stop))
     if scope:
         result = replace(result, notes=(*_source_notes(reading, scope), *result.notes))
     if floors:
         result = _with_floors(result)
     if folder is not None:
         result = replace(result, folder=folder)
-        write_data(result, folder)
         result.write_report(folder)
     return result
 
@@ -98,7 +81,7 @@ def inspect(
 def _examined(result: Inspection, max_regions: int | None, max_work: int, seed: int) -> Inspection:
     network, scope, target = result.network, result.scope, result.target
     if scope is None:
-        return replace(result, notes=("Give each input a range with --box to count regions.",))
+        return result.noting(f"Give each input a range with {option('box')} to count regions.")
     is_piecewise_linear = network.activation == "relu" or not network.hidden
     if is_piecewise_linear and scope.slice is not None:
         exact = IntegerNetwork(network)
@@ -107,30 +90,26 @@ def _examined(result: Inspection, max_regions: int | None, max_work: int, seed: 
         if target is None:
             return result
         error = enclose_error(exact, found, target.formula, scope, max_work)
-        notes = () if error.limited_by is None else (_WIDE[error.limited_by],)
-        return replace(result, error=error, notes=(*result.notes, *notes))
+        return replace(result, error=error).noting(*error.notes)
 
-    note = (
+    estimate = estimate_error(network, target, scope, seed) if target else None
+    return replace(result, error=estimate).noting(
         f"{len(scope.axes)} inputs vary, but regions and proven errors need a line or a plane. "
-        "Choose one with --fix or --through."
+        f"Choose one with {option('fix')} or {option('through')}."
         if is_piecewise_linear
         else f"Regions and proven errors need ReLU, and this network uses {network.activation}."
     )
-    result = replace(result, notes=(note,))
-    if target is None:
-        return result
-    return replace(result, error=estimate_error(network, target, scope, seed))
 
 
 def _source_notes(reading: Reading, scope: Scope) -> list[str]:
-    """Where the network that is examined differs from what its source computes."""
+    """Notes on where the examined network differs from what its source computes."""
     notes = []
     if reading.folded:
         notes.append(
             "The source's scaling was folded into the weights, which rounds them in float64. "
             "The figures are for the folded network."
         )
-    names, stated = scope.hull.names, reading.box or ()
+    names, stated, clip = scope.hull.names, reading.box or (), option("clip", True)
     stored = reading.network.input_names
     looked_at = dict(zip(names, scope.hull.inner, strict=True))
     in_order = stored if sorted(stored) == sorted(names) else names
@@ -138,14 +117,14 @@ def _source_notes(reading: Reading, scope: Scope) -> list[str]:
         if float(looked_at[name][0]) < least or float(looked_at[name][1]) > most:
             notes.append(
                 f"The file clips {name} to {least:.15g}:{most:.15g}, and the figures are for its "
-                "layers without clipping. Stay inside its ranges, or first run convert --clip."
+                f"layers without clipping. Stay inside its ranges, or first convert it with {clip}."
             )
             break
     return notes
 
 
 def _with_inner_count(result: Inspection, exact: IntegerNetwork) -> Inspection:
-    """A region may lie between an irrational end and the float to which it was rounded."""
+    """Adds a second count, without any region between an irrational end and its float."""
     scope, found = result.scope, result.partition
     assert scope and scope.slice and found
     rim = 1 - scope.inner_share
@@ -154,15 +133,14 @@ def _with_inner_count(result: Inspection, exact: IntegerNetwork) -> Inspection:
     inner = partition(exact, replace(scope.slice, ranges=scope.inner), found.regions)
     if inner.regions == found.regions:
         return result
-    note = (
+    return replace(result, inner_partition=inner).noting(
         "Some regions lie within rounding of an irrational end, and may be outside the box. "
         "Give the ends as decimals or fractions for an exact count."
     )
-    return replace(result, inner_partition=inner, notes=(note,))
 
 
 def _with_floors(result: Inspection) -> Inspection:
-    """A floor for the whole box says nothing of a slice, nor of another activation."""
+    """Adds the floors, which hold only for ReLU networks on the whole box."""
     network, scope, target = result.network, result.scope, result.target
     if not (scope and target and scope.is_whole_box and network.activation == "relu"):
         return result
@@ -170,5 +148,5 @@ def _with_floors(result: Inspection) -> Inspection:
     try:
         sup, mse = (Floors(target, norm).at(pieces) for norm in ("sup", "mse"))
     except InputError as error:
-        return replace(result, notes=(*result.notes, f"No floor is shown. {error}"))
+        return result.noting(f"No floor is shown. {error}")
     return replace(result, sup_floor=sup, mse_floor=mse)

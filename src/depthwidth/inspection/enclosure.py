@@ -1,13 +1,12 @@
 """The proven sup error and MSE of a ReLU network on a line or in a plane."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.core.rigor import Rational, float_down, float_up, rational, working_precision
@@ -17,30 +16,41 @@ from depthwidth.inspection.refinement import TOLERANCE, Refinement, Totals
 from depthwidth.inspection.regions import Partition, partition
 from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.scope import Scope
-from depthwidth.inspection.witness import Witness, error_at
+from depthwidth.inspection.witness import Witness, clipped, error_at
 from depthwidth.network import FloatArray
 from depthwidth.target.formula.graph import Formula
 from depthwidth.target.formula.ranges import Ranges
 
 MAX_WORK = 3_000_000
 _HIGHEST_EXACT_DEGREE = 16
+_Limit = Literal["work", "rounding"] | None
 
 
 @dataclass(frozen=True)
 class ProvenError:
-    """Enclosures for the network in real arithmetic. The MSE is a mean over the outputs too."""
+    """Lower and upper bounds on the errors, in real arithmetic. The MSE averages outputs too."""
 
     sup_lower: float
     sup_upper: float
     mse_lower: float
     mse_upper: float
     worst: Witness
-    limited_by: Literal["work", "rounding"] | None
+    limited_by: _Limit
     """Why an upper end is more than 1% above its lower end; None if neither is."""
 
     @property
     def tight(self) -> bool:
         return self.limited_by is None
+
+    @property
+    def notes(self) -> list[str]:
+        reasons = {
+            "work": "The work limit was reached, so the error's ends are more than 1% apart. Both "
+            f"still hold. Raise {option('max_work')}, or inspect a smaller box.",
+            "rounding": "The error is too near the rounding of its own computation for its ends "
+            "to come within 1%. Both still hold.",
+        }
+        return [reasons[self.limited_by]] if self.limited_by else []
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -66,7 +76,7 @@ class ProvenError:
 def enclose_error(
     network: IntegerNetwork, found: Partition, formula: Formula, scope: Scope, max_work: int
 ) -> ProvenError:
-    """Work in float64, and once more in a finer arithmetic if rounding keeps the ends apart."""
+    """Bounds on the sup error and the MSE, in float64 or, if that is too coarse, more digits."""
     where = scope.slice
     assert where is not None
     ranges = Ranges(formula, scope.hull)
@@ -74,7 +84,7 @@ def enclose_error(
     witnesses: list[Witness] = []
 
     def witness(coordinates: FloatArray) -> float:
-        inside = _inside(np.nan_to_num(coordinates).tolist(), scope.inner)
+        inside = clipped(coordinates, scope.inner)
         witnesses.append(error_at(network, formula, where.point(inside), inside))
         return witnesses[-1].error
 
@@ -99,19 +109,14 @@ def enclose_error(
     if not math.isfinite(totals.sup_upper + totals.mse_upper):
         raise InputError(
             "The squared error cannot be bounded within the range of float64. "
-            "Use a smaller box, rescale the formula, or raise --max-work."
+            f"Use a smaller box, rescale the formula, or raise {option('max_work')}."
         )
     if totals.sup_lower > totals.sup_upper or totals.mse_lower > totals.mse_upper:
         raise RuntimeError(f"the proven ends contradict each other: {totals}")
     totals = _on_true_box(totals, rational(scope.inner_share))
-    return ProvenError(
-        totals.sup_lower,
-        totals.sup_upper,
-        totals.mse_lower,
-        totals.mse_upper,
-        max(witnesses, key=lambda candidate: candidate.error),
-        None if _is_tight(totals) else "work" if last.ran_out else "rounding",
-    )
+    worst = max(witnesses, key=lambda candidate: candidate.error)
+    limit: _Limit = None if _is_tight(totals) else "work" if last.ran_out else "rounding"
+    return ProvenError(**vars(totals), worst=worst, limited_by=limit)
 
 
 def _is_tight(totals: Totals) -> bool:
@@ -128,17 +133,8 @@ def _finer_arithmetic(formula: Formula, found: Partition, max_work: int) -> Arit
     return EXACT if is_polynomial and len(found.shares) * EXACT.cost <= max_work else EXTENDED
 
 
-def _inside(
-    coordinates: Sequence[float], ranges: Sequence[tuple[Fraction, Fraction]]
-) -> tuple[Fraction, ...]:
-    return tuple(
-        min(max(Fraction(value), low), high)
-        for value, (low, high) in zip(coordinates, ranges, strict=True)
-    )
-
-
 def _on_true_box(totals: Totals, kept: Rational) -> Totals:
-    """Irrational ends were rounded outward. The rim may hold any error up to the sup."""
+    """The bounds on the true box, which is at least the share `kept` of the rounded one."""
     most = rational(totals.sup_upper) ** 2
     upper = min(rational(totals.mse_upper) / kept, most) if kept > 0 else most
     lower = max(rational(totals.mse_lower) - (1 - kept) * most, rational(0))

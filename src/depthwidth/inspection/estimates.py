@@ -3,17 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import rounded_down
-from depthwidth.inspection.regions import Slice
 from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.scope import Scope
-from depthwidth.inspection.witness import Witness, error_at
+from depthwidth.inspection.witness import Witness, clipped, error_at
 from depthwidth.network import FloatArray, Layer, Network
 from depthwidth.target import Target
 
@@ -66,18 +65,12 @@ def in_float64(network: Network) -> Network:
     return replace(network, layers=tuple(layers))
 
 
-def inputs_at(where: Slice, coordinates: FloatArray) -> FloatArray:
-    """`Slice.point` in floats, for many points."""
-    steps, origin = np.array(where.directions, dtype=float), np.array(where.origin, dtype=float)
-    return np.asarray(coordinates @ steps + origin)
-
-
 def estimate_error(network: Network, target: Target, scope: Scope, seed: int) -> EstimatedError:
-    """The formula must be proven to be defined on the scope's hull."""
+    """The sampled MSE and the worst point found. The formula must be defined on the scope."""
     if network.inputs > MAX_INPUTS:
         raise InputError(
             f"Estimates take at most {MAX_INPUTS:,} inputs, and the network has "
-            f"{network.inputs:,}. Choose a line or a plane with --through."
+            f"{network.inputs:,}. Choose a line or a plane with {option('through')}."
         )
     # Made first, so that a network past its limit is refused at once.
     exact = IntegerNetwork(network) if network.activation == "relu" else None
@@ -85,11 +78,10 @@ def estimate_error(network: Network, target: Target, scope: Scope, seed: int) ->
     lows, highs = np.array(scope.inner if where else scope.hull.inner, dtype=float).T
 
     def coordinates_at(shares: FloatArray) -> FloatArray:
-        coordinates: FloatArray = np.clip(lows * (1 - shares) + highs * shares, lows, highs)
-        return coordinates
+        return np.asarray(np.clip(lows * (1 - shares) + highs * shares, lows, highs))
 
     def errors_at(shares: FloatArray) -> FloatArray:
-        points = inputs_at(where, coordinates_at(shares)) if where else coordinates_at(shares)
+        points = where.points(coordinates_at(shares)) if where else coordinates_at(shares)
         # A formula that was proven to be defined is NaN only where rounding leaves its domain.
         values = target(points)
         return np.where(np.isnan(values), 0, np.abs(precise(points) - values))
@@ -113,13 +105,9 @@ def estimate_error(network: Network, target: Target, scope: Scope, seed: int) ->
 
     found = coordinates_at(best)
     if exact:
-        inside = [
-            min(max(Fraction(value), low), high)
-            for value, (low, high) in zip(found.tolist(), scope.hull.inner, strict=True)
-        ]
-        worst = error_at(exact, target.formula, inside)
+        worst = error_at(exact, target.formula, clipped(found, scope.hull.inner))
     else:
-        point = inputs_at(where, found) if where else found
+        point = where.points(found) if where else found
         worst = Witness(
             tuple(point.tolist()), tuple(found.tolist()), int(errors.argmax()), float(errors.max())
         )
@@ -130,7 +118,7 @@ def estimate_error(network: Network, target: Target, scope: Scope, seed: int) ->
 def _climb(
     errors_at: Callable[[FloatArray], FloatArray], starts: FloatArray, rng: np.random.Generator
 ) -> FloatArray:
-    """From the best starts in the unit cube, keep whichever random steps raise the error."""
+    """The worst point in the unit cube that random uphill steps from the best starts reach."""
     places = starts[np.argsort(errors_at(starts).max(axis=1))[-_STARTS:]]
     count, dimension = places.shape
     for _ in range(_STEPS):

@@ -1,21 +1,20 @@
-"""The page for one inspection."""
+"""The files of one inspection: its page, its pictures, and its pieces or regions as data."""
 
+import json
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from depthwidth.core.files import write_atomically
-from depthwidth.core.page import (
-    Block,
-    Part,
-    Picture,
-    Table,
-    Verdict,
-    render_fragment,
-    render_page,
-)
-from depthwidth.inspection.plots import plot_error, plot_function, plot_regions
-from depthwidth.inspection.result import Inspection
+from depthwidth.core.page import Block, Part, Picture, Table, Verdict, render_fragment, render_page
+from depthwidth.core.printing import shortened
+from depthwidth.core.stamps import stamp
+from depthwidth.core.tables import write_csv
+from depthwidth.inspection.regions import Partition
 
-__all__ = ["fragment", "plot_error", "plot_function", "plot_regions", "write_report"]
+if TYPE_CHECKING:
+    from depthwidth.inspection.result import Inspection
 
 _MEANING = (
     "Counts and errors are those of the stored weights in real arithmetic; running the network in "
@@ -24,7 +23,8 @@ _MEANING = (
 )
 
 
-def write_report(result: Inspection, folder: Path) -> None:
+def write_report(result: "Inspection", folder: Path) -> None:
+    _write_data(result, folder)
     pictures = _pictures(result)
     for picture in pictures:
         write_atomically(folder / f"{picture.name}.png", picture.png)
@@ -33,37 +33,71 @@ def write_report(result: Inspection, folder: Path) -> None:
         parts.append(Part("Pictures", pictures))
     title = "Inside a network"
     if result.target:
-        title = f"A network against {_shortened('; '.join(result.target.texts))}"
+        title = f"A network against {shortened('; '.join(result.target.texts))}"
     page = render_page(title, parts, f"On {result.scope.text}" if result.scope else "")
     write_atomically(folder / "report.html", page)
 
 
-def fragment(result: Inspection) -> str:
+def fragment(result: "Inspection") -> str:
     return render_fragment([*_findings(result), *_pictures(result)])
 
 
-def _findings(result: Inspection) -> list[Block]:
+def _findings(result: "Inspection") -> list[Block]:
     notes = [Verdict("Note", note, "mixed") for note in result.notes]
     return [Table("What was found", ["Finding", "Value"], result.facts()), *notes]
 
 
-def _pictures(result: Inspection) -> list[Picture]:
+def _pictures(result: "Inspection") -> list[Picture]:
     if result.scope is None or result.scope.slice is None:
         return []
     beside = " and the formula" if result.target and result.scope.slice.dimension == 1 else ""
-    pictures = [Picture.of("function", f"The network{beside}.", plot_function(result))]
+    pictures = [Picture.of("function", f"The network{beside}.", result.plot_function())]
     if result.partition:
         caption = (
             f"All {result.regions:,} activation regions. The colours only tell them apart."
             if result.pieces is None
             else f"Where the {result.pieces:,} linear pieces lie: a steep count means short pieces."
         )
-        pictures.append(Picture.of("regions", caption, plot_regions(result)))
+        pictures.append(Picture.of("regions", caption, result.plot_regions()))
     if result.error:
         caption = "The error, sampled in float64 for this picture only."
-        pictures.append(Picture.of("error", caption, plot_error(result)))
+        pictures.append(Picture.of("error", caption, result.plot_error()))
     return pictures
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= 60 else f"{text[:57]}..."
+def _write_data(result: "Inspection", folder: Path) -> None:
+    found = result.partition
+    if found and result.scope and found.dimension == 1:
+        _write_pieces(found, folder / "pieces.csv")
+    elif found and result.scope:
+        regions = [
+            {"corners": corners.tolist(), "slopes": slopes.tolist(), "offsets": offsets.tolist()}
+            for corners, slopes, offsets in zip(
+                found.polygons(), found.slopes, found.offsets, strict=True
+            )
+        ]
+        data = {**stamp("regions", 1), "format": 1, **result.scope.summary()["slice"]}
+        data["regions"] = regions
+        write_atomically(folder / "regions.json", json.dumps(data, separators=(",", ":")) + "\n")
+    summary = {**stamp("inspection", 1), "format": 1, **result.summary()}
+    write_atomically(folder / "summary.json", json.dumps(summary, indent=2) + "\n")
+
+
+def _write_pieces(found: Partition, path: Path) -> None:
+    assert found.begins_piece is not None
+    first = np.flatnonzero(found.begins_piece)
+    stop = np.append(first[1:], found.regions)
+    columns = {
+        "start": found.corners[2 * first, 0],
+        "end": found.corners[2 * stop - 1, 0],
+        "regions": stop - first,
+    }
+    outputs = found.values.shape[1]
+    for output in range(outputs):
+        suffix = f"[{output}]" if outputs > 1 else ""
+        columns[f"slope{suffix}"] = found.slopes[first, output, 0]
+        columns[f"offset{suffix}"] = found.offsets[first, output]
+        columns[f"start_value{suffix}"] = found.values[2 * first, output]
+        columns[f"end_value{suffix}"] = found.values[2 * stop - 1, output]
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    write_csv(path, list(columns), rows)

@@ -1,7 +1,8 @@
 """Pictures of a network on a line or in a plane. Regions are exact; errors are sampled to draw."""
 
-from numbers import Integral
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -9,12 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
+from depthwidth.core.arguments import whole
 from depthwidth.core.errors import InputError
 from depthwidth.core.style import BUILT, FLOOR, axes, new_axes, plain
-from depthwidth.inspection.estimates import in_float64, inputs_at
+from depthwidth.inspection.estimates import in_float64
 from depthwidth.inspection.regions import Slice
-from depthwidth.inspection.result import Inspection
 from depthwidth.network import FloatArray
+
+if TYPE_CHECKING:
+    from depthwidth.inspection.result import Inspection
 
 _COLUMNS = 1_500
 _PIXELS = 480
@@ -27,10 +31,10 @@ def plot_function(result: Inspection, ax: Axes | None = None, output: int | None
     label = "network" if result.network.outputs == 1 else f"output {output}"
     if where.dimension == 2:
         return _image(result, ax, _on_grid(result, output, subtract=False), label, cmap="viridis")
-    ax = _line_axes(result, ax)
+    ax = _labelled(result, ax)
     places, values = _along_line(result, output)
     if result.target:
-        formula = result.target(inputs_at(where, places[:, None]))[:, output]
+        formula = result.target(where.points(places[:, None]))[:, output]
         _curve(ax, places, formula, color="#bdbdbd", linewidth=4, label="formula")
     _curve(ax, places, values, color=BUILT, linewidth=1.3, label=label)
     found = result.partition
@@ -55,21 +59,21 @@ def plot_error(result: Inspection, ax: Axes | None = None, output: int | None = 
         errors = _on_grid(result, output, subtract=True)
         size = max(float(np.nanmax(np.abs(errors))), worst.error * (output == worst.output)) or 1
         ax = _image(result, ax, errors, label, cmap="RdBu_r", vmin=-size, vmax=size)
-        if output == worst.output:
-            ax.plot(*worst.coordinates, "o", color="black", **mark)
+        place = worst.coordinates
     else:
-        ax = _line_axes(result, ax)
+        ax = _labelled(result, ax)
         places, values = _along_line(result, output)
-        errors = values - result.target(inputs_at(where, places[:, None]))[:, output]
+        errors = values - result.target(where.points(places[:, None]))[:, output]
         _curve(ax, places, errors, color=BUILT, linewidth=1)
         if result.sup_floor:
             ax.axhline(result.sup_floor, color=FLOOR, linestyle="--", label="floor for this shape")
             ax.axhline(-result.sup_floor, color=FLOOR, linestyle="--")
-        if output == worst.output:
-            point = np.array([worst.point])
-            sign = np.sign(in_float64(result.network)(point) - result.target(point))[0, output]
-            ax.plot(worst.coordinates[0], sign * worst.error, "o", color="black", **mark)
+        point = np.array([worst.point])
+        sign = np.sign(in_float64(result.network)(point) - result.target(point))[0, output]
+        place = (worst.coordinates[0], sign * worst.error)
         ax.set_ylabel(label)
+    if output == worst.output:
+        ax.plot(*place, "o", color="black", **mark)
     if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     return ax
@@ -79,14 +83,13 @@ def plot_regions(result: Inspection, ax: Axes | None = None) -> Axes:
     where, found = _slice(result), result.partition
     if found is None:
         raise InputError(f"There are no regions to draw. {' '.join(result.notes)}")
+    ax = _labelled(result, ax)
     if found.begins_piece is not None:
-        ax = _line_axes(result, ax)
         counts = np.repeat(np.cumsum(found.begins_piece), 2).astype(float)
         _curve(ax, found.corners[:, 0], counts, color=BUILT, linewidth=1.3)
         ax.set_ylabel("pieces so far")
         ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         return ax
-    ax = _plane_axes(result, ax)
     rng = np.random.default_rng(0)
     colours = colormaps["turbo"](rng.uniform(0.05, 0.95, found.regions))[:, :3]
     strength = rng.uniform(0.25, 0.6, (found.regions, 1))
@@ -99,8 +102,7 @@ def plot_regions(result: Inspection, ax: Axes | None = None) -> Axes:
             rasterized=found.regions > 5_000,
         )
     )
-    (left, right), (bottom, top) = np.array(where.ranges, dtype=float)
-    ax.set(xlim=(left, right), ylim=(bottom, top))
+    ax.set(xlim=np.array(where.ranges[0], float), ylim=np.array(where.ranges[1], float))
     return ax
 
 
@@ -113,23 +115,19 @@ def _slice(result: Inspection) -> Slice:
 def _output(result: Inspection, output: int | None) -> int:
     if output is None:
         return result.error.worst.output if result.error else 0
-    if not (isinstance(output, Integral) and 0 <= output < result.network.outputs):
-        raise InputError(f"There is no output {output!r}. Give 0 to {result.network.outputs - 1}.")
-    return output
+    return whole("output", output, 0, result.network.outputs - 1)
 
 
-def _line_axes(result: Inspection, ax: Axes | None) -> Axes:
+def _labelled(result: Inspection, ax: Axes | None) -> Axes:
+    """The given axes or new ones, labelled with the slice's coordinates."""
     assert result.scope is not None
+    across, *up = map(plain, result.scope.axes)
+    if up:
+        ax = ax or new_axes(_PLANE)
+        ax.set_ylabel(up[0])
+        ax.grid(False)
     ax = axes(ax)
-    ax.set_xlabel(plain(result.scope.axes[0]))
-    return ax
-
-
-def _plane_axes(result: Inspection, ax: Axes | None) -> Axes:
-    assert result.scope is not None
-    ax = new_axes(_PLANE) if ax is None else ax
-    ax.set(xlabel=plain(result.scope.axes[0]), ylabel=plain(result.scope.axes[1]))
-    ax.grid(False)
+    ax.set_xlabel(across)
     return ax
 
 
@@ -139,7 +137,7 @@ def _along_line(result: Inspection, output: int) -> tuple[FloatArray, FloatArray
     low, high = map(float, where.ranges[0])
     places = np.linspace(low, high, 2 * _COLUMNS)
     if found is None:
-        return places, in_float64(result.network)(inputs_at(where, places[:, None]))[:, output]
+        return places, in_float64(result.network)(where.points(places[:, None]))[:, output]
     knots = found.corners[:, 0]
     places = np.unique(np.concatenate([places, knots, (knots[::2] + knots[1::2]) / 2]))
     return places, np.interp(places, knots, found.values[:, output])
@@ -166,7 +164,7 @@ def _on_grid(result: Inspection, output: int, subtract: bool) -> FloatArray:
     for row in range(_PIXELS):
         pixels = np.stack([np.arange(_PIXELS), np.full(_PIXELS, row)], axis=1)
         shares = (pixels + rng.random(pixels.shape)) / _PIXELS
-        points = inputs_at(where, lows + shares * (highs - lows))
+        points = where.points(lows + shares * (highs - lows))
         values = network(points)
         rows.append(values - result.target(points) if subtract and result.target else values)
     return np.array([values[:, output] for values in rows])
@@ -175,15 +173,8 @@ def _on_grid(result: Inspection, output: int, subtract: bool) -> FloatArray:
 def _image(
     result: Inspection, ax: Axes | None, values: FloatArray, label: str, **style: Any
 ) -> Axes:
-    ax = _plane_axes(result, ax)
-    (left, right), (bottom, top) = np.array(_slice(result).ranges, dtype=float)
-    image = ax.imshow(
-        values,
-        extent=(left, right, bottom, top),
-        origin="lower",
-        aspect="auto",
-        interpolation="nearest",
-        **style,
-    )
-    ax.figure.colorbar(image, ax=ax, label=label)
+    ax = _labelled(result, ax)
+    style |= {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+    style["extent"] = [float(end) for ends in _slice(result).ranges for end in ends]
+    ax.figure.colorbar(ax.imshow(values, **style), ax=ax, label=label)
     return ax

@@ -1,4 +1,4 @@
-"""Halving the simplices that keep the error's enclosure wide."""
+"""Narrows the error's bounds by halving the intervals or triangles that keep them apart."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -38,9 +38,9 @@ class Totals:
 
 
 class Refinement:
-    """`witness` proves a lower end for the sup error from coordinates where the error is large.
+    """Holds the bounds so far in `totals`. `witness` gives the proven error at one point.
 
-    Unless `trust_cells`, only it may: the cells then reach a little outside the true box.
+    Without `trust_cells` only it gives lower bounds, as the cells reach outside the true box.
     """
 
     def __init__(
@@ -66,10 +66,7 @@ class Refinement:
         )
         children, work = 2**found.dimension, 0
         cost = children * arithmetic.cost
-        while True:
-            chosen = self._choose(bounds, work, cost, max_work)
-            if not chosen.any():
-                return
+        while (chosen := self._choose(bounds, work, cost, max_work)).any():
             parents, patches = simplices.take(chosen), self._modeller.patches
             simplices, bounds = self._absorb(
                 (
@@ -132,9 +129,7 @@ class Refinement:
         blurred = bounds.may_be_rounding.copy()
         if blurred.any():
             suspects, doubt = simplices.take(blurred), bounds.doubt[blurred]
-            blurred[bounds.may_be_rounding] = is_blurred(
-                suspects, doubt, self._modeller, self._arithmetic
-            )
+            blurred[blurred.copy()] = is_blurred(suspects, doubt, self._modeller, self._arithmetic)
         return self._settle(simplices, bounds, blurred)
 
     def _settle(

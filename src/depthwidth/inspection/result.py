@@ -1,12 +1,12 @@
 """What `inspect` found."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from depthwidth.core.printing import rounded_down, rounded_up
+from depthwidth.core.printing import abridged, rounded_down, rounded_up
+from depthwidth.inspection import page
 from depthwidth.inspection.enclosure import ProvenError
 from depthwidth.inspection.estimates import EstimatedError
 from depthwidth.inspection.regions import Partition, most_regions
@@ -37,6 +37,9 @@ class Inspection:
     folder: Path | None = None
     inner_partition: Partition | None = None
     """The regions surely in the box, if others lie within rounding of an irrational end."""
+
+    def noting(self, *notes: str) -> "Inspection":
+        return replace(self, notes=(*self.notes, *notes))
 
     @property
     def regions(self) -> int | None:
@@ -111,17 +114,12 @@ class Inspection:
     def facts(self) -> list[tuple[str, str]]:
         """Each finding with its label, as the terminal and the page show them."""
         network = self.network
-        facts = [
-            (
-                "Layers",
-                _listed([str(n) for n in (network.inputs, *network.hidden, network.outputs)]),
-            ),
-            (
-                "Shape",
-                f"depth {network.depth}, width {network.width:,}, {network.neurons:,} neurons, "
-                f"{network.parameters:,} parameters ({network.activation}, {network.dtype})",
-            ),
-        ]
+        sizes = abridged((network.inputs, *network.hidden, network.outputs), 24)
+        shape = (
+            f"depth {network.depth}, width {network.width:,}, {network.neurons:,} neurons, "
+            f"{network.parameters:,} parameters ({network.activation}, {network.dtype})"
+        )
+        facts = [("Layers", sizes), ("Shape", shape)]
         if self.scope:
             facts.append(("Where", self.scope.text))
         inner = self.inner_partition or self
@@ -136,12 +134,9 @@ class Inspection:
                 most = _at_most(self.most_regions)
                 facts.append((label, f"{found}, of at most {most} for this shape"))
         if self.scope and self.target and self.error:
-            sup, mse = self.error.described()
             facts.append(("Against", "; ".join(self.target.texts)))
-            for label, text, floor in (
-                ("Sup error", sup, self.sup_floor),
-                ("MSE", mse, self.mse_floor),
-            ):
+            labels, floors = ("Sup error", "MSE"), (self.sup_floor, self.mse_floor)
+            for label, text, floor in zip(labels, self.error.described(), floors, strict=True):
                 facts.append((label, text))
                 if floor is not None:
                     limit = f"{rounded_down(floor, 5)} for any network of this shape (proven)"
@@ -152,31 +147,34 @@ class Inspection:
                 facts.append(("Certificate", f"its claimed sup error of at most {claim} {verdict}"))
             worst = self.error.worst
             point = zip(self.scope.hull.names, worst.point, strict=True)
-            place = _listed([f"{name}={value:.10g}" for name, value in point])
+            place = abridged([f"{name}={value:.10g}" for name, value in point], 24)
             which = f", in output {worst.output}" if network.outputs > 1 else ""
             facts.append(("Worst point", place + which))
         return facts
 
     def plot_function(self, ax: "Axes | None" = None, output: int | None = None) -> "Axes":
         """The network on its line or plane. `output` is the worst one unless given."""
-        drawn: Axes = _report().plot_function(self, ax, output)
-        return drawn
+        from depthwidth.inspection.plots import plot_function
+
+        return plot_function(self, ax, output)
 
     def plot_regions(self, ax: "Axes | None" = None) -> "Axes":
         """The map of a plane's regions, or the count of pieces along a line."""
-        drawn: Axes = _report().plot_regions(self, ax)
-        return drawn
+        from depthwidth.inspection.plots import plot_regions
+
+        return plot_regions(self, ax)
 
     def plot_error(self, ax: "Axes | None" = None, output: int | None = None) -> "Axes":
         """The network less the formula, with the worst point marked."""
-        drawn: Axes = _report().plot_error(self, ax, output)
-        return drawn
+        from depthwidth.inspection.plots import plot_error
+
+        return plot_error(self, ax, output)
 
     def write_report(self, folder: Path) -> None:
-        _report().write_report(self, folder)
+        page.write_report(self, folder)
 
     def _repr_html_(self) -> str:
-        return str(_report().fragment(self))
+        return page.fragment(self)
 
     def __str__(self) -> str:
         facts = self.facts()
@@ -187,17 +185,6 @@ class Inspection:
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = __str__
-
-
-def _report() -> ModuleType:
-    """Drawing sits above this package, and only those who draw should pay for Matplotlib."""
-    from depthwidth.inspection import page as inspection
-
-    return inspection
-
-
-def _listed(parts: list[str]) -> str:
-    return ", ".join(parts if len(parts) <= 24 else [*parts[:12], "...", *parts[-3:]])
 
 
 def _at_most(count: int) -> str:

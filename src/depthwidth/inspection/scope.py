@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
+from depthwidth.core.arguments import option, shown
 from depthwidth.core.errors import InputError
+from depthwidth.core.printing import abridged, shortened
 from depthwidth.inspection.points import exact_number, read_points
 from depthwidth.inspection.regions import Slice
 from depthwidth.network import Layer, Network
@@ -15,10 +18,8 @@ from depthwidth.network.float_box import FloatBox
 from depthwidth.target import Target, box_from_json, make_target
 from depthwidth.target.box import Box, Ends
 from depthwidth.target.formula.constants import store_constant
-from depthwidth.target.formula.tokens import shortened
 
 _LARGEST_STATED = 1e299
-_LONGEST_PART = 200
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,9 @@ def choose_scope(
     through: object,
     stated: FloatBox | None = None,
 ) -> tuple[Scope | None, Target | None]:
-    """The scope is None if nothing says where to look, and the target if there is no formula.
-
-    `stated` holds the ranges of an NNet header.
-    """
+    """Where to look and the formula, each None if not given. `stated` is an NNet header's box."""
     if fix and through is not None:
-        raise InputError("--fix and --through each choose a slice. Give one of them.")
+        raise InputError(f"{option('fix')} and {option('through')} both slice. Give one of them.")
     fixed = _fixed_values(fix)
     formula = "0" if against is None else against
     if box:
@@ -82,8 +80,8 @@ def choose_scope(
         return None, None
     else:
         raise InputError(
-            f"{'--fix' if fixed else '--against'} needs a range for each input, and the network "
-            f"carries none. Add {_example_box(network)}."
+            f"{option('fix' if fixed else 'against')} needs a range for each input, and the "
+            f"network carries none. Add {_example_box(network)}."
         )
     assert target.box is not None
     _check_sizes(network, target, has_formula=against is not None)
@@ -107,15 +105,13 @@ def _fixed_values(fix: object) -> dict[str, Fraction]:
     values = {}
     for name, given in (fix or {}).items():
         if (value := exact_number(given)) is None:
-            raise InputError(
-                f"Cannot read --fix {name}={shortened(str(given))}. Give a number, as 0.5 or 1/3."
-            )
+            raise InputError(f"Cannot fix {name} at {shown(given)}. Give a number, as 0.5 or 1/3.")
         values["".join(str(name).split())] = value
     return values
 
 
 def _widened(box: Mapping[str, Any], fixed: dict[str, Fraction]) -> Mapping[str, Any]:
-    """A scalar whose range is a single number joins `fixed`, and gets a range to lie in."""
+    """The box with each one-number range, as z=2:2, made z=2:3. That value joins `fixed`."""
     if not isinstance(box, Mapping):
         return box
     widened = dict(box)
@@ -125,7 +121,7 @@ def _widened(box: Mapping[str, Any], fixed: dict[str, Fraction]) -> Mapping[str,
             low, high = map(exact_number, ends)
             if low is not None and low == high:
                 if fixed.setdefault(str(name).strip(), low) != low:
-                    raise InputError(f"--box and --fix give {name} two values. Give it one.")
+                    raise InputError(f"{name} is held at two values. Give it one.")
                 widened[name] = (low, low + 1)
     return widened
 
@@ -133,7 +129,7 @@ def _widened(box: Mapping[str, Any], fixed: dict[str, Fraction]) -> Mapping[str,
 def _on_stored_box(
     stored: Mapping[str, Any], formula: object, const: Mapping[str, Any] | None
 ) -> Target:
-    """The certificate's constants stay available, since its box or the formula may name them."""
+    """The formula on the certificate's box, with the certificate's constants still available."""
     texts = list(formula) if isinstance(formula, list | tuple) else [formula]
     if texts and all(isinstance(text, str) for text in texts):
         given = {name: store_constant(name, value) for name, value in (const or {}).items()}
@@ -172,25 +168,19 @@ def _declarations(network: Network) -> list[str]:
             declarations = []
             break
         declarations.append(f"{stem}[{len(names)}]" if is_vector else stem)
-    if declarations and _can_declare(declarations):
-        return declarations
-    return [{1: "x"}.get(network.inputs, f"x[{network.inputs}]")]
-
-
-def _can_declare(declarations: list[str]) -> bool:
-    """A trained network's inputs may repeat a name, or take one such as `sin`."""
-    try:
-        make_target("0", dict.fromkeys(declarations, "0:1"))
-    except InputError:
-        return False
-    return len(set(declarations)) == len(declarations)
+    # A trained network's inputs may repeat a name, or take one such as `sin`.
+    if declarations and len(set(declarations)) == len(declarations):
+        with suppress(InputError):
+            make_target("0", dict.fromkeys(declarations, "0:1"))
+            return declarations
+    return ["x" if network.inputs == 1 else f"x[{network.inputs}]"]
 
 
 def _example_box(network: Network) -> str:
     names = _declarations(network)
     if len(names) > 4:
         names = [f"x[{network.inputs}]"]
-    return " ".join(f"--box {name}=-1:1" for name in (["x", "y"] if names == ["x[2]"] else names))
+    return option("box", dict.fromkeys(["x", "y"] if names == ["x[2]"] else names, "-1:1"))
 
 
 def _check_sizes(network: Network, target: Target, has_formula: bool) -> None:
@@ -201,8 +191,8 @@ def _check_sizes(network: Network, target: Target, has_formula: bool) -> None:
         )
     if has_formula and target.outputs != network.outputs:
         raise InputError(
-            f"The network has {network.outputs} output(s), but --against gives {target.outputs}. "
-            "Give one formula for each output, in order."
+            f"The network has {network.outputs} output(s), but {option('against')} gives "
+            f"{target.outputs}. Give one formula for each output, in order."
         )
 
 
@@ -213,15 +203,15 @@ def _boxed(target: Target, values: Mapping[str, Fraction]) -> Scope:
     for name, value in values.items():
         if name not in box.names:
             raise InputError(
-                f"--fix names {shortened(name)}, which is not an input. "
+                f"{option('fix')} names {shortened(name)}, which is not an input. "
                 f"Name one of {shortened(', '.join(box.names))}."
             )
         index = box.names.index(name)
         low, high = outer[index]
         if not low <= value <= high:
             raise InputError(
-                f"--fix puts {name} at {float(value):g}, outside its range {float(low):g}:"
-                f"{float(high):g}. Choose a value inside, or widen its --box."
+                f"{name} is fixed at {float(value):g}, outside its range {float(low):g}:"
+                f"{float(high):g}. Choose a value inside, or widen the range."
             )
         fixed[index] = value
         outer[index] = inner[index] = (value, value)
@@ -240,7 +230,7 @@ def _boxed(target: Target, values: Mapping[str, Fraction]) -> Scope:
         tuple(inner[index] for index in free),
         tuple(box.names[index] for index in free),
         not fixed,
-        _listed(parts),
+        abridged(parts),
     )
 
 
@@ -249,18 +239,8 @@ def _slanted(box: Box, through: object) -> Scope:
     where = Slice.through(points)
     corners = [*points, where.point([Fraction(1)] * where.dimension)]
     hull = tuple((min(values), max(values)) for values in zip(*corners, strict=True))
-    first, *others = (f"({_listed([f'{float(x):g}' for x in point])})" for point in points)
+    first, *others = (f"({abridged([f'{float(x):g}' for x in point])})" for point in points)
     kind = "segment" if where.dimension == 1 else "parallelogram"
-    return Scope(
-        Box(box.names, hull, hull),
-        where,
-        where.ranges,
-        ("s", "t")[: where.dimension],
-        False,
-        f"the {kind} from {first} to {' and '.join(others)}",
-    )
-
-
-def _listed(parts: Sequence[str]) -> str:
-    parts = [part if len(part) <= _LONGEST_PART else f"{part[:_LONGEST_PART]}..." for part in parts]
-    return ", ".join(parts if len(parts) <= 8 else [*parts[:6], "...", parts[-1]])
+    text = f"the {kind} from {first} to {' and '.join(others)}"
+    axes = ("s", "t")[: where.dimension]
+    return Scope(Box(box.names, hull, hull), where, where.ranges, axes, False, text)

@@ -132,11 +132,11 @@ def bound_error(simplices: Simplices, modeller: Modeller, arithmetic: Arithmetic
         may_be_rounding |= _is_speck(coordinates)
     corners = floats(simplices.corners[:, :dimension])
     weights = (place[:, None] + 1) / 2
-    return Bounds(
+    return Bounds(  # fmin turns a NaN into infinity.
         np.maximum(lowest / MARGIN - TINY, 0),
-        _infinite_if_nan(floats(upper) * MARGIN + underflow),
+        np.fmin(floats(upper) * MARGIN + underflow, np.inf),
         np.maximum(np.nan_to_num(least_part, posinf=0) / MARGIN - TINY, 0),
-        _infinite_if_nan(mean_squares[1] * (simplices.shares + TINY) * MARGIN + underflow),
+        np.fmin(mean_squares[1] * (simplices.shares + TINY) * MARGIN + underflow, np.inf),
         corners[0] + (weights * (corners[1:] - corners[0])).sum(axis=0),
         doubt,
         may_be_rounding,
@@ -158,7 +158,3 @@ def is_blurred(
 
 def _is_speck(coordinates: Sequence[Model]) -> Array:
     return np.asarray(np.all([axis.sizes[1] < 4 * axis.radius for axis in coordinates], axis=0))
-
-
-def _infinite_if_nan(upper: FloatArray) -> FloatArray:
-    return np.where(np.isnan(upper), np.inf, upper)

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from depthwidth.core.rigor import Interval, float_down, rational
 from depthwidth.inspection.regions.integers import IntegerNetwork
+from depthwidth.network import FloatArray
+from depthwidth.target.box import Ends
 from depthwidth.target.formula.enclosure import Undefined, enclose
 from depthwidth.target.formula.graph import Formula
 
@@ -28,13 +32,19 @@ class Witness:
         }
 
 
+def clipped(values: FloatArray, ranges: Sequence[Ends]) -> list[Fraction]:
+    """The exact point inside the ranges that is nearest to these floats."""
+    pairs = zip(np.nan_to_num(values).tolist(), ranges, strict=True)
+    return [min(max(Fraction(value), low), high) for value, (low, high) in pairs]
+
+
 def error_at(
     network: IntegerNetwork,
     formula: Formula,
     point: Sequence[Fraction],
     coordinates: Sequence[Fraction] = (),
 ) -> Witness:
-    """The witness's error is a proven lower bound on the error at this exact point."""
+    """This exact point, with a proven lower bound on the error there."""
     given = {index: Interval.point(rational(value)) for index, value in enumerate(point)}
     errors = []
     for value, root in zip(network(point), formula.outputs, strict=True):

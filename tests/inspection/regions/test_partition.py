@@ -140,7 +140,7 @@ def test_a_wide_layer_needs_no_table_of_regions_by_neurons():
 )
 def test_the_limit_is_exact(network, where, regions):
     assert regions_of(network, where, limit=regions).regions == regions
-    with pytest.raises(TooManyRegions, match=f"more than {regions - 1} regions.*--max-regions"):
+    with pytest.raises(TooManyRegions, match=f"more than {regions - 1} regions.*max_regions"):
         regions_of(network, where, limit=regions - 1)
 
 

@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from depthwidth.cli.options import BoxFlags, ConstFlags, JsonFlag, named, print_json
-from depthwidth.core.errors import InputError
 
 
 def command(
@@ -47,9 +46,6 @@ def command(
     """Count any network's linear pieces exactly, and prove its error against a formula."""
     from depthwidth.inspection import inspect
 
-    for assignment in fix or ():
-        if not all(part.strip() for part in assignment.partition("=")):
-            raise InputError(f"Cannot read --fix {assignment!r}. Write it as --fix z=0.5.")
     result = inspect(
         network,
         named("--box", box),

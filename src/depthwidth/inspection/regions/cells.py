@@ -154,6 +154,4 @@ def cross(left: Integers, right: Integers) -> Integers:
 
 
 def with_positive_denominators(corners: Integers) -> Integers:
-    negative = corners[:, -1] < 0
-    corners[negative] = -corners[negative]
-    return corners
+    return np.where(corners[:, -1:] < 0, -corners, corners)

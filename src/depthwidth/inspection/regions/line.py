@@ -44,14 +44,8 @@ def split_intervals(cells: Cells, neurons: Neurons) -> Split:
         np.empty((len(rows), 0), dtype=object),
         np.arange(0, len(rows) + 1, 2),
     )
-    return Split(
-        children,
-        firsts[:-1],
-        active.reshape(count, neurons.width),
-        entered,
-        crossing % neurons.width,
-        right[crossing],
-    )
+    active, switched = active.reshape(count, neurons.width), crossing % neurons.width
+    return Split(children, firsts[:-1], active, entered, switched, right[crossing])
 
 
 def _sorted_exactly(roots: Integers, nearest: FloatArray) -> tuple[Indices, Mask]:

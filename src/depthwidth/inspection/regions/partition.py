@@ -95,15 +95,9 @@ def partition(
             )
         )
     corners, values, counts, maps, shares, begins = map(np.concatenate, zip(*parts, strict=True))
-    return Partition(
-        corners,
-        values,
-        starts_of(counts),
-        maps[:, :-1].transpose(0, 2, 1),
-        maps[:, -1],
-        shares,
-        begins if where.dimension == 1 else None,
-    )
+    slopes, offsets = maps[:, :-1].transpose(0, 2, 1), maps[:, -1]
+    pieces = begins if where.dimension == 1 else None
+    return Partition(corners, values, starts_of(counts), slopes, offsets, shares, pieces)
 
 
 def most_regions(hidden: Sequence[int], dimension: int) -> int:
@@ -112,12 +106,9 @@ def most_regions(hidden: Sequence[int], dimension: int) -> int:
 
 
 def _simplices(starts: Indices, dimension: int) -> Indices:
-    if dimension == 1:
-        return np.arange(starts[-1]).reshape(-1, 2)
-    triangles = np.diff(starts) - 2
-    regions = np.repeat(np.arange(len(triangles)), triangles)
-    second = np.arange(len(regions)) + 2 * regions + 1
-    return np.stack([starts[regions], second, second + 1], axis=1)
+    regions = np.repeat(np.arange(len(starts) - 1), np.diff(starts) - dimension)
+    second = np.arange(len(regions)) + dimension * regions + 1
+    return np.stack([starts[regions], second, second + 1][: dimension + 1], axis=1)
 
 
 def _simplex_sizes(cells: Cells) -> tuple[Integers, Integers]:

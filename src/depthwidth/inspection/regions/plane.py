@@ -135,11 +135,6 @@ def _in_tree_order(rounds: list[_Round], width: int) -> Split:
     signs = np.bincount(slots, np.repeat([1, -1], [len(on), len(off)])).astype(np.int8)
     children, neurons = np.divmod(switches[signs != 0], width)
     finished = Cells.joined([round_.finished for round_ in rounds])
-    return Split(
-        finished.take(np.argsort(np.concatenate(places))),
-        bounds[:-1],
-        active.reshape(len(bounds) - 1, width),
-        children,
-        neurons,
-        signs[signs != 0],
-    )
+    ordered = finished.take(np.argsort(np.concatenate(places)))
+    at_first = active.reshape(len(bounds) - 1, width)
+    return Split(ordered, bounds[:-1], at_first, children, neurons, signs[signs != 0])

@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+import numpy as np
+
 from depthwidth.core.errors import InputError
+from depthwidth.network import FloatArray
+from depthwidth.target.box import Ends
 
 Vector = tuple[Fraction, ...]
-Range = tuple[Fraction, Fraction]
 
 
 @dataclass(frozen=True)
@@ -16,10 +19,10 @@ class Slice:
 
     origin: Vector
     directions: tuple[Vector, ...]
-    ranges: tuple[Range, ...]
+    ranges: tuple[Ends, ...]
 
     @staticmethod
-    def of_box(ends: Sequence[Range], fixed: Mapping[int, Fraction] | None = None) -> "Slice":
+    def of_box(ends: Sequence[Ends], fixed: Mapping[int, Fraction] | None = None) -> "Slice":
         """A box with some inputs held still. The others are the slice's coordinates."""
         fixed = fixed or {}
         inputs = range(len(ends))
@@ -55,6 +58,11 @@ class Slice:
             start + _dot(coordinates, steps)
             for start, *steps in zip(self.origin, *self.directions, strict=True)
         )
+
+    def points(self, coordinates: FloatArray) -> FloatArray:
+        """The same in floats, for one row of coordinates a point."""
+        steps, origin = np.array(self.directions, float), np.array(self.origin, float)
+        return np.asarray(coordinates @ steps + origin)
 
 
 def _dot(left: Sequence[Fraction], right: Sequence[Fraction]) -> Fraction:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.inspection.regions.cells import Cells, Neurons, Split
 from depthwidth.inspection.regions.integers import (
@@ -48,7 +49,7 @@ def walk(network: IntegerNetwork, where: Slice, limit: int) -> Iterator[Batch]:
         if found + added > limit:
             raise TooManyRegions(
                 f"The network has more than {limit:,} regions here, which is the limit. "
-                "Inspect a smaller --box or a line (--fix, --through), or raise --max-regions."
+                f"Inspect a smaller box or a line, or raise {option('max_regions')}."
             )
 
     pending: list[Iterator[Batch]] = [iter([whole])]
@@ -70,7 +71,7 @@ def walk(network: IntegerNetwork, where: Slice, limit: int) -> Iterator[Batch]:
 
 
 def _next_layer(forms: Integers, split: Split, layer: IntegerLayer, unit: int) -> Iterator[Batch]:
-    """Only a parent's first child takes a matrix product. A switch then adds one neuron's part."""
+    """The next layer's forms on each child: the previous child's, plus the switched neurons."""
     count, width = len(split.children), len(layer.bias)
     is_first = np.zeros(count, dtype=bool)
     is_first[split.firsts] = True
