@@ -64,7 +64,7 @@ def test_building_twice_gives_the_same_bytes(cli):
         (["x*y", *BOX, "--eps", "-1e-3"], "positive"),
         (["x*y", *BOX, "--eps", "nan"], "positive"),
         (["x*y", *BOX, "--eps", "1e-3", "--max-depth", "0"], "at least 1"),
-        (["x*y", *BOX, "--eps", "1e-3", "--dtype", "half"], "float64 or float32"),
+        (["x*y", *BOX, "--eps", "1e-3", "--dtype", "half"], "float64, float32"),
         (["x*y", *BOX, "--eps", "1e-3", "--method", "bits", "--prefer", "solver"], "Drop"),
         (["x*y", *BOX, "--eps", "1e-3", "--activation", "tanh"], "indicators"),
         (["exp(exp(9*x))", *BOX, "--eps", "1e-3"], "overflow"),
@@ -102,6 +102,12 @@ def test_an_unreachable_request_names_flags_that_work(cli, words):
     assert cures
     for cure in cures:
         assert cli("build", *words, *BOX, *cure.split()).status == 0
+
+
+@pytest.mark.parametrize("limit", [{"max_width": True}, {"max_depth": 2.5}])
+def test_a_limit_must_be_a_whole_number_and_is_named_as_python_spells_it(limit):
+    with pytest.raises(depthwidth.InputError, match=f"^{next(iter(limit))} is .*whole number"):
+        depthwidth.build("x^2", {"x": (0, 1)}, 1e-3, **limit)
 
 
 def test_building_imports_neither_jax_nor_matplotlib(tmp_path):

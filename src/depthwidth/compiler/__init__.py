@@ -7,6 +7,7 @@ from depthwidth.checker import check
 from depthwidth.compiler.advice import explain, refuse_overflow
 from depthwidth.compiler.request import Request
 from depthwidth.compiler.search import Compiler
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import working_precision
 from depthwidth.network import Network
@@ -49,35 +50,26 @@ def build(
     target = make_target(formula, box, dist, const)
     dtype = getattr(dtype, "__name__", str(dtype))
     for_indicators = margin is not None or mse is not None or tune or sample is not None
-    if not (for_indicators or _has_indicator(target)) or eps is not None:
+    if eps is not None or not (for_indicators or _has_indicator(target)):
         if for_indicators or activation != "relu":
             _refuse_indicator(target)
+            names = ", ".join(map(option, ("margin", "mse", "tune", "sample", "activation")))
             raise InputError(
-                "--margin, --mse, --tune, --sample and --activation are for indicators, such as "
-                '"norm2(x) <= 1". Use --eps alone for other formulas.'
+                f'{names} are for indicators, such as "norm2(x) <= 1". '
+                f"Use {option('eps')} alone for other formulas."
             )
         if eps is None:
-            raise InputError(
-                "The accuracy is missing. Give the largest error allowed, as --eps 1e-6."
-            )
-        request = Request(eps, max_depth, max_width, dtype, method, prefer)
-        return Builder(target).build(request)
+            example = option("eps", 1e-6)
+            raise InputError(f"The accuracy is missing. Give the largest error, as {example}.")
+        return Builder(target).build(Request(eps, max_depth, max_width, dtype, method, prefer))
     if (method, prefer) != ("auto", "size"):
-        raise InputError("--method and --prefer do not apply to an indicator. Leave them out.")
-    from depthwidth.compiler.indicators.build import build_indicator
+        names = f"{option('method')} and {option('prefer')}"
+        raise InputError(f"{names} do not apply to an indicator. Leave them out.")
+    # These bring in SciPy.
+    from depthwidth.compiler.indicators.build import Goal, build_indicator
 
-    network = build_indicator(
-        target,
-        margin=margin,
-        mse=mse,
-        tune=tune,
-        sample=sample,
-        activation=activation,
-        max_width=max_width,
-        max_depth=max_depth,
-        dtype=dtype,
-        seed=seed,
-    )
+    goal = Goal(margin, mse, tune, sample, seed, activation, max_depth, max_width, dtype)
+    network = build_indicator(target, goal)
     check(network)
     return network
 
@@ -89,7 +81,8 @@ class Builder:
         _refuse_indicator(target)
         if target.box is None:
             raise InputError(
-                "--eps is a bound at every point of a box. Give each variable a --box, not a law."
+                f"{option('eps')} is a bound at every point of a box. Give each variable a range "
+                f"in {option('box')}, not a law."
             )
         with working_precision():
             self._compiler = Compiler(target)
@@ -118,6 +111,7 @@ def _has_indicator(target: Target) -> bool:
 def _refuse_indicator(target: Target) -> None:
     if _has_indicator(target):
         raise InputError(
-            "An indicator jumps, so no continuous network is within --eps of it everywhere. Use "
-            "--mse for a mean squared error, or --margin to be exact away from the boundary."
+            f"An indicator jumps, so no continuous network is within {option('eps')} of it "
+            f"everywhere. Use {option('mse')} for a mean squared error, or {option('margin')} to "
+            "be exact away from the boundary."
         )

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from depthwidth.compiler.families import growing
 from depthwidth.compiler.request import MAX_NEURONS, MAX_PARAMETERS, Request
-from depthwidth.compiler.search import Compiler, growing
+from depthwidth.compiler.search import Compiler
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError, UnreachableError
 from depthwidth.network import Network
 
@@ -20,13 +22,10 @@ def refuse_overflow(compiler: Compiler, dtype: str) -> None:
     formula, largest = compiler.target.formula, float(np.finfo(dtype).max)
     for node in (*range(compiler.target.inputs), *formula.outputs):
         if float(compiler.ranges[node].magnitude) >= largest / 4:
-            cure = (
-                "Use --dtype float64, or a smaller box"
-                if dtype == "float32"
-                else "Use a smaller box"
-            )
+            wider = f"{option('dtype', 'float64')}, or " if dtype == "float32" else ""
+            label = formula.labels[node]
             raise InputError(
-                f"`{formula.labels[node]}` may overflow {dtype} inside the box. {cure}."
+                f"`{label}` may overflow {dtype} inside the box. Use {wider}a smaller box."
             )
 
 
@@ -36,15 +35,16 @@ def explain(compiler: Compiler, request: Request) -> UnreachableError:
     if unlimited is None:
         return UnreachableError(_accuracy(compiler, replace(free, max_neurons=_QUICK_NEURONS)))
     quick = replace(request, max_neurons=max(_QUICK_NEURONS, 2 * unlimited.network.neurons))
-    flags = [
-        f"{flag} {limit}"
-        for flag, limit in (("--max-depth", request.max_depth), ("--max-width", request.max_width))
-        if limit is not None
-    ]
     return UnreachableError(
-        f"No network that we can build reaches {request.eps:g} with {' and '.join(flags)}. "
-        f"It works with {_shapes(compiler, quick, unlimited.network)}; or loosen --eps."
+        f"No network that we can build reaches {request.eps:g} with "
+        f"{_shape(request.max_depth, request.max_width)}. It works with "
+        f"{_shapes(compiler, quick, unlimited.network)}; or loosen {option('eps')}."
     )
+
+
+def _shape(depth: int | None, width: int | None) -> str:
+    limits = ("max_depth", depth), ("max_width", width)
+    return " ".join(option(name, limit) for name, limit in limits if limit is not None)
 
 
 def _shapes(compiler: Compiler, request: Request, unlimited: Network) -> str:
@@ -55,26 +55,24 @@ def _shapes(compiler: Compiler, request: Request, unlimited: Network) -> str:
     if request.max_depth is None:
         assert request.max_width is not None
         widths = growing(request.max_width + 1, unlimited.width)
-        return f"--max-width {first(replace(request, max_width=width) for width in widths).width}"
+        return _shape(None, first(replace(request, max_width=width) for width in widths).width)
     wide = replace(request, max_width=None)
     depths = growing(request.max_depth + (request.max_width is None), unlimited.depth)
     networks = [first(replace(wide, max_depth=depth) for depth in depths)]
     if request.max_width is None:
-        return f"--max-depth {networks[0].depth}"
+        return _shape(networks[0].depth, None)
     if narrow := compiler.smallest(replace(request, max_depth=None)):
         networks.append(narrow.network)
     return ", or ".join(
-        f"--max-depth {max(network.depth, request.max_depth)} "
-        f"--max-width {max(network.width, request.max_width)}"
+        _shape(max(network.depth, request.max_depth), max(network.width, request.max_width))
         for network in networks
     )
 
 
 def _accuracy(compiler: Compiler, request: Request) -> str:
-    """Climbs through 1, 2, 5, 10, … until a network is really built."""
-    lowest = max(
-        request.eps, 8 * request.roundoff * compiler.size, float(np.finfo(request.dtype).tiny)
-    )
+    """A message that names the least error of the form 1, 2, 5, 10, … that really builds."""
+    tiny = float(np.finfo(request.dtype).tiny)
+    lowest = max(request.eps, 8 * request.roundoff * compiler.size, tiny)
     highest = min(max(lowest, compiler.size) * 100, 1e300)
     for decade in range(math.floor(math.log10(lowest)), math.ceil(math.log10(highest))):
         if compiler.smallest(replace(request, eps=float(f"1e{decade + 1}"))):
@@ -84,11 +82,11 @@ def _accuracy(compiler: Compiler, request: Request) -> str:
                 for eps in steps
                 if eps > request.eps and compiler.smallest(replace(request, eps=eps))
             )
-            wider = "; or use --dtype float64" if request.dtype == "float32" else ""
+            wider = f"; or use {option('dtype', 'float64')}" if request.dtype == "float32" else ""
             return (
                 f"An error of {request.eps:g} cannot be proven for this formula and box in "
                 f"{request.dtype}: it is past what rounding allows, or past {_LIMITS}. "
-                f"It works with --eps {reached:g}{wider}."
+                f"It works with {option('eps', reached)}{wider}."
             )
     return (
         f"No network for this formula can be proven in {request.dtype}: its values overflow, or "

@@ -1,15 +1,17 @@
-"""From a plan to a network with a proof."""
+"""From a plan to a network with a proof: emit its hinges, lay them out, and ask the checker."""
 
 import math
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, Context, Decimal
+from itertools import pairwise
 from typing import Any
 
 from depthwidth.checker.uniform import derive
 from depthwidth.compiler.circuit.assemble import assemble
 from depthwidth.compiler.circuit.circuit import Circuit
-from depthwidth.compiler.circuit.schedule import Layout
+from depthwidth.compiler.circuit.schedule import Layout, schedule
 from depthwidth.compiler.plan import Plan, Planner
+from depthwidth.compiler.request import MAX_PARAMETERS, Request
 from depthwidth.core.affine import Form
 from depthwidth.core.rigor import float_down, float_up
 from depthwidth.network import Network
@@ -74,8 +76,25 @@ def emit(planner: Planner, plan: Plan, target: Target, ranges: Ranges, eps: floa
     return Draft(circuit, steps)
 
 
+def lay_out(circuit: Circuit, request: Request) -> Layout | None:
+    """The circuit in layers, or None if it cannot keep to the request's limits."""
+
+    def parameters(layout: Layout) -> int:
+        sizes = len(circuit.input_ranges), *layout.hidden, len(circuit.outputs)
+        return sum((before + 1) * after for before, after in pairwise(sizes))
+
+    layout = schedule(circuit, request.max_width, request.max_layers)
+    if layout and parameters(layout) > MAX_PARAMETERS:
+        # Narrower layers take more carries, but store fewer zeros.
+        width = MAX_PARAMETERS // (2 * sum(layout.hidden))
+        layout = schedule(circuit, min(width, request.max_width or width), request.max_layers)
+    if layout and sum(layout.hidden) <= request.max_neurons:
+        return layout if parameters(layout) <= MAX_PARAMETERS else None
+    return None
+
+
 def prove(draft: Draft, layout: Layout, target: Target, ranges: Ranges, dtype: str) -> Proven:
-    """The bounds are the checker's. Hinges that it finds to need more room are given it."""
+    """The network with the checker's bounds. A hinge's limit is raised if the checker needs it."""
     formula = target.formula
     raised: dict[int, float] = {}
     for _ in range(_LIMIT_ROUNDS):

@@ -1,7 +1,8 @@
-"""Shares out the error budget by putting a price on error.
+"""Shares the error budget among the operations of a formula.
 
-Each operation buys hinges while they remove enough error at its own price: the outputs' price,
-times how much they move with that operation. The price rises until the budget is met.
+A *price* is how many hinges one unit of error is worth. At a price of 1e6, an operation adds hinges
+while each removes more than 1e-6 of error. If the outputs move 3 times as much as that operation,
+its own price is 3e6. The outputs' price is raised until the total error is within the budget.
 """
 
 import math
@@ -31,9 +32,13 @@ class Plan:
     def hinges(self) -> int:
         return sum(design.hinges for design in self.designs.values())
 
+    @property
+    def levels(self) -> int:
+        return max((design.levels for design in self.designs.values()), default=0)
+
 
 class Planner:
-    """For one way of cutting the formula."""
+    """Sizes the operations of one cut."""
 
     def __init__(
         self, operations: Sequence[Operation], outputs: Sequence[int], size: float
@@ -42,21 +47,17 @@ class Planner:
         numbers = {operation.value: number for number, operation in enumerate(operations)}
         self._outputs = {numbers[output] for output in outputs if output in numbers}
         self._sources = [
-            [
-                (at, numbers[operand])
-                for at, operand in enumerate(one.operands)
-                if operand in numbers
-            ]
+            [(at, numbers[value]) for at, value in enumerate(one.operands) if value in numbers]
             for one in operations
         ]
         self._parts = self._independent_parts()
         self._ahead = self._paths_ahead()
         self.least_layers = max((sum(path) for path in self._ahead), default=0)
-        self.longest_chain = max((path[0] for path in self._ahead), default=0)
+        self.longest_path = max((path[0] for path in self._ahead), default=0)
         """The most approximate operations that feed one another."""
 
     def _independent_parts(self) -> list[list[int]]:
-        """Outputs that share no work get a price each."""
+        """Groups of operations that share no value. Each gets the whole budget."""
         leaders = list(range(len(self.operations)))
 
         def leader(number: int) -> int:
@@ -74,16 +75,12 @@ class Planner:
         return list(parts.values())
 
     def _paths_ahead(self) -> list[tuple[int, int]]:
-        """From each operation on, itself included: approximate operations, and exact layers."""
+        """On each operation's longest path out: the approximate operations and the exact layers."""
         ahead = [(0, 0)] * len(self.operations)
         for number in reversed(range(len(ahead))):
             operation, (flexible, fixed) = self.operations[number], ahead[number]
-            own = (
-                (flexible + 1, fixed)
-                if operation.approximate
-                else (flexible, fixed + self._exact_levels(number))
-            )
-            ahead[number] = own
+            exact = 0 if operation.approximate else self._exact_levels(number)
+            own = ahead[number] = flexible + operation.approximate, fixed + exact
             for _, source in self._sources[number]:
                 ahead[source] = max(ahead[source], own, key=lambda path: (sum(path), path))
         return ahead
@@ -92,7 +89,7 @@ class Planner:
         return self.operations[number].construction.design(1.0, Style(1)).levels
 
     def styles(self, style: Style, layers: int, early: bool) -> tuple[Style, ...]:
-        """Divides the layers evenly along each path, with any left over going early or late."""
+        """A style for each operation, with `layers` shared evenly along each path."""
         finished: list[int] = []
         styles = []
         for number, (flexible, fixed) in enumerate(self._ahead):
@@ -134,9 +131,8 @@ class Planner:
                 else:
                     low, below = middle, trial
             found.designs.update(plan.designs)
-            found = Plan(
-                found.designs, max(found.error, plan.error), max(found.rounding, plan.rounding)
-            )
+            error, rounding = max(found.error, plan.error), max(found.rounding, plan.rounding)
+            found = Plan(found.designs, error, rounding)
         return found
 
     def _at(self, part: Sequence[int], styles: Sequence[Style], exponent: float) -> Plan:

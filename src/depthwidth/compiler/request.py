@@ -1,11 +1,10 @@
 """What a user may ask of the compiler, and its limits."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
-from depthwidth.core.arguments import check_eps
+from depthwidth.core.arguments import check_eps, one_of, option, whole
 from depthwidth.core.errors import InputError
 
 MAX_NEURONS = 200_000
@@ -15,6 +14,8 @@ MAX_DEPTH = 5_000
 
 @dataclass(frozen=True)
 class Request:
+    """An error to reach at every point of the box, and the limits to keep to."""
+
     eps: float
     max_depth: int | None = None
     max_width: int | None = None
@@ -25,20 +26,16 @@ class Request:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "eps", check_eps(self.eps))
-        for flag, limit in (("--max-depth", self.max_depth), ("--max-width", self.max_width)):
-            if limit is not None and (not isinstance(limit, Integral) or limit < 1):
-                raise InputError(f"{flag} must be a whole number of at least 1, not {limit!r}.")
-        for flag, value, choices in (
-            ("--dtype", self.dtype, ("float64", "float32")),
-            ("--method", self.method, ("auto", "bits")),
-            ("--prefer", self.prefer, ("size", "solver")),
-        ):
-            if value not in choices:
-                raise InputError(f"{flag} must be {' or '.join(choices)}, not {value!r}.")
+        for name in ("max_depth", "max_width"):
+            if (limit := getattr(self, name)) is not None:
+                object.__setattr__(self, name, whole(name, limit, 1))
+        one_of("dtype", self.dtype, "float64", "float32")
+        one_of("method", self.method, "auto", "bits")
+        one_of("prefer", self.prefer, "size", "solver")
         if self.method == "bits" and self.prefer == "solver":
             raise InputError(
-                "--method bits has huge gate weights, which solvers handle badly. "
-                "Drop it, or drop --prefer solver."
+                f"{option('method', 'bits')} has huge gate weights, which solvers handle badly. "
+                f"Drop it, or drop {option('prefer', 'solver')}."
             )
 
     @property

@@ -49,21 +49,22 @@ def test_eps_is_refused_with_the_flags_that_work(cli):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "no continuous network.*--margin.*--mse.*--tune"),
-        ({"margin": 0.1, "mse": 0.1}, "--margin and --mse"),
-        ({"margin": 0.1, "tune": True}, "--margin and --tune"),
-        ({"tune": True}, "--tune needs.*--max-width"),
-        ({"mse": 0.1, "sample": "points.csv"}, "Add --tune"),
-        *[({"margin": bad}, "--margin is") for bad in (0, 1, -0.1, np.nan, "0.1", True)],
-        *[({"mse": bad}, "--mse is") for bad in (0, 2, np.inf)],
-        ({"mse": 0.1, "activation": "tanh"}, "relu, sigmoid or threshold"),
-        ({"mse": 0.1, "dtype": "float16"}, "float32 or float64"),
+        ({}, "no continuous network.*margin.*mse.*tune"),
+        ({"margin": 0.1, "mse": 0.1}, "margin and mse"),
+        ({"margin": 0.1, "tune": True}, "margin and tune"),
+        ({"tune": True}, "tune needs.*max_width"),
+        ({"mse": 0.1, "sample": "points.csv"}, "Add tune"),
+        *[({"margin": bad}, "margin is") for bad in (0, 1, -0.1, np.nan, "0.1", True)],
+        *[({"mse": bad}, "mse is") for bad in (0, 2, np.inf)],
+        ({"mse": 0.1, "activation": "tanh"}, "relu, sigmoid, threshold"),
+        ({"mse": 0.1, "dtype": "float16"}, "float64, float32"),
         ({"mse": 0.1, "max_depth": 2}, "depth 3"),
-        ({"mse": 0.1, "max_width": 0}, "--max-width is 0"),
-        ({"mse": 0.1, "seed": -1}, "--seed"),
+        ({"mse": 0.1, "max_width": 0}, "max_width is 0"),
+        ({"mse": 0.1, "max_width": True}, "max_width is True"),
+        ({"mse": 0.1, "seed": -1}, "seed"),
         ({"tune": True, "max_width": 5}, "first layer of 6 neurons"),
         ({"margin": 1e-12, "activation": "threshold"}, "past the limit"),
-        ({"margin": 1e-4, "dtype": "float32"}, "--dtype float64"),
+        ({"margin": 1e-4, "dtype": "float32"}, "dtype='float64'"),
         ({"tune": True, "max_width": 6, "sample": np.ones((200, 2))}, r"shape \(N, 3\)"),
         ({"tune": True, "max_width": 6, "sample": np.ones((5, 3))}, "at least 100"),
         ({"tune": True, "max_width": 6, "sample": np.full((200, 3), np.nan)}, "not finite"),
@@ -78,7 +79,7 @@ def test_a_bad_request_is_explained(options, message):
 
 @pytest.mark.parametrize("goal", [{"margin": 0.01}, {"mse": 0.003}])
 def test_the_width_that_a_refusal_names_is_enough(goal):
-    with pytest.raises(InputError, match="--max-width is 6") as refusal:
+    with pytest.raises(InputError, match="max_width is 6") as refusal:
         depthwidth.build(BALL, dist=LAW, max_width=6, **goal)
     width = int(str(refusal.value).split(" neurons")[0].split()[-1])
     assert depthwidth.build(BALL, dist=LAW, max_width=width, **goal).width == width
@@ -87,7 +88,7 @@ def test_the_width_that_a_refusal_names_is_enough(goal):
 @pytest.mark.parametrize(
     ("formula", "domain", "message"),
     [
-        (BALL, {"box": BOX}, "--mse needs one distribution"),
+        (BALL, {"box": BOX}, "mse needs one distribution"),
         ("norm2(x - 1) <= 1", {"dist": LAW}, "of=A @ x"),
         ("norm1(x) <= 1", {"dist": LAW}, "p=1"),
         ("norm2(x) <= -1", {"dist": LAW}, "positive radius"),

@@ -124,7 +124,7 @@ def test_a_goal_chooses_the_width():
     network = depthwidth.build("norm2(x) <= 1", BOX, **options)
     assert 12 < network.width <= 60
     assert network.certificate["estimate"]["mse"] <= 0.008
-    with pytest.raises(InputError, match=r"estimated mean squared error.*larger --max-width"):
+    with pytest.raises(InputError, match=r"estimated mean squared error.*larger max_width"):
         depthwidth.build("norm2(x) <= 1", BOX, max_width=12, **options)
 
 

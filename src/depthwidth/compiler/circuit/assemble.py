@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depthwidth.compiler.circuit.carries import Row
+from depthwidth.compiler.circuit.carries import Combination
 from depthwidth.compiler.circuit.circuit import Bank, Circuit, Floats
 from depthwidth.compiler.circuit.schedule import Layout
 from depthwidth.core.affine import Form
@@ -36,7 +36,7 @@ class _Offer:
     columns: dict[int, tuple[slice, Floats]]
     lifts: dict[int, Rational]
 
-    def write(self, row: Row, constant: Rational) -> tuple[Floats, Rational]:
+    def write(self, row: Combination, constant: Rational) -> tuple[Floats, Rational]:
         """The weights and bias that compute constant + row."""
         weights = np.zeros(len(self.lo))
         for column, weight in row.items():

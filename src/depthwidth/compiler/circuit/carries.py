@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from depthwidth.core.rigor import Rational
 
-Row = dict[int, Rational]
+Combination = dict[int, Rational]
 """A linear form in the values that one layer offers."""
 
 # Exact elimination is cubic, and its numbers grow. Larger blocks are seldom short of full rank.
@@ -13,18 +13,20 @@ _LARGEST_ELIMINATION = 40
 _MOST_CANCELLATION = 16.0
 
 
-def size_of(row: Row, sizes: Mapping[int, float]) -> float:
+def size_of(row: Combination, sizes: Mapping[int, float]) -> float:
     return sum(abs(float(weight)) * sizes[column] for column, weight in row.items())
 
 
-def carry(rows: Mapping[int, Row], sizes: Mapping[int, float]) -> tuple[list[Row], dict[int, Row]]:
+def carry(
+    rows: Mapping[int, Combination], sizes: Mapping[int, float]
+) -> tuple[list[Combination], dict[int, Combination]]:
     """A basis, and each row again over it: there, column ~i is the i-th row of the basis.
 
     `sizes` says how large each column's values are. No row is written as a difference of much
     larger ones, which would magnify rounding.
     """
-    basis: list[Row] = []
-    rewritten: dict[int, Row] = {}
+    basis: list[Combination] = []
+    rewritten: dict[int, Combination] = {}
     uses = Counter(column for row in rows.values() for column in row)
     shared = {}
     for key, row in rows.items():
@@ -47,14 +49,14 @@ def carry(rows: Mapping[int, Row], sizes: Mapping[int, float]) -> tuple[list[Row
     return basis, rewritten
 
 
-def _adopt(row: Row, basis: list[Row]) -> Row:
+def _adopt(row: Combination, basis: list[Combination]) -> Combination:
     """A single value passes on unscaled, so that no weight is rounded on the way."""
     scale = next(iter(row.values())) if len(row) == 1 else Rational(1)
     basis.append(dict.fromkeys(row, Rational(1)) if len(row) == 1 else row)
     return {~(len(basis) - 1): scale}
 
 
-def _blocks(rows: Mapping[int, Row]) -> Iterator[dict[int, Row]]:
+def _blocks(rows: Mapping[int, Combination]) -> Iterator[dict[int, Combination]]:
     """Groups of rows that share no column with the other groups."""
     readers = defaultdict(list)
     for key, row in rows.items():
@@ -74,14 +76,14 @@ def _blocks(rows: Mapping[int, Row]) -> Iterator[dict[int, Row]]:
 
 
 def _eliminate(
-    rows: Mapping[int, Row], sizes: Mapping[int, float], basis: list[Row]
-) -> dict[int, Row]:
+    rows: Mapping[int, Combination], sizes: Mapping[int, float], basis: list[Combination]
+) -> dict[int, Combination]:
     rewritten = {}
-    pivots: list[tuple[int, Row, Row]] = []
+    pivots: list[tuple[int, Combination, Combination]] = []
     basis_sizes: dict[int, float] = {}
     for key in sorted(rows, key=lambda key: (len(rows[key]), key)):
         # Throughout, the row equals `rest` plus `known`, a combination of the basis.
-        rest, known = dict(rows[key]), Row()
+        rest, known = dict(rows[key]), Combination()
         for column, reduced, meaning in pivots:
             if column in rest:
                 ratio = rest[column] / reduced[column]
@@ -100,7 +102,7 @@ def _eliminate(
     return rewritten
 
 
-def add_multiple(row: Row, ratio: Rational, other: Row) -> None:
+def add_multiple(row: Combination, ratio: Rational, other: Combination) -> None:
     for column, weight in other.items():
         if total := row.get(column, 0) + ratio * weight:
             row[column] = total

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depthwidth.compiler.circuit.carries import Row, carry, size_of
+from depthwidth.compiler.circuit.carries import Combination, carry, size_of
 from depthwidth.compiler.circuit.circuit import Circuit
 from depthwidth.core.rigor import Rational
 
@@ -20,7 +20,7 @@ class Placement:
     bank: int
     start: int
     stop: int
-    row: Row
+    row: Combination
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class Stage:
     """One hidden layer. A row's column is an input, a tap, or ~i for the i-th carry."""
 
     placements: list[Placement]
-    carries: list[Row]
+    carries: list[Combination]
 
     @property
     def width(self) -> int:
@@ -38,7 +38,7 @@ class Stage:
 @dataclass(frozen=True)
 class Layout:
     stages: list[Stage]
-    outputs: list[Row]
+    outputs: list[Combination]
 
     @property
     def hidden(self) -> list[int]:
@@ -59,7 +59,7 @@ class _Scheduler:
         self._readers: defaultdict[int, list[tuple[int, Rational]]] = defaultdict(list)
         self._waits_for: list[set[int]] = []
         self._taps_of: defaultdict[int, list[int]] = defaultdict(list)
-        self._partial: dict[int, Row] = {}
+        self._partial: dict[int, Combination] = {}
         """The part of each reader's form that has been computed, over the last layer."""
         for reader, form in enumerate(forms):
             banks = set()
@@ -102,7 +102,7 @@ class _Scheduler:
         outputs = range(first, first + len(self._circuit.outputs))
         return Layout(stages, [self._partial.get(reader, {}) for reader in outputs])
 
-    def _carry(self, counts: dict[int, int]) -> tuple[list[Row], dict[int, Row]]:
+    def _carry(self, counts: dict[int, int]) -> tuple[list[Combination], dict[int, Combination]]:
         waiting = {
             reader: row
             for reader, row in self._partial.items()
@@ -141,7 +141,7 @@ class _Scheduler:
         start = len(self._circuit.banks[bank].knots) - self._left[bank]
         return Placement(bank, start, start + count, self._partial.get(bank, {}))
 
-    def _advance(self, stage: Stage, rewritten: dict[int, Row]) -> None:
+    def _advance(self, stage: Stage, rewritten: dict[int, Combination]) -> None:
         self._sizes = {~at: size_of(row, self._sizes) for at, row in enumerate(stage.carries)}
         self._partial = rewritten
         for placement in stage.placements:

@@ -13,12 +13,17 @@ from scipy.optimize import minimize
 from depthwidth.compiler.indicators.design import (
     THRESHOLD_STEPS,
     Array,
-    Design,
-    Profile,
+    BallDesign,
+    FloatProfile,
     Ramp,
     UnitBall,
 )
-from depthwidth.compiler.indicators.worst_case import Plan, graded_points, plan_profile, through
+from depthwidth.compiler.indicators.worst_case import (
+    ProfilePlan,
+    graded_points,
+    plan_profile,
+    through,
+)
 from depthwidth.network import Activation
 
 Mass = Callable[[float, float], float]
@@ -82,7 +87,7 @@ def _largest(is_allowed: Callable[[float], bool]) -> float:
 
 def worst_case_plan(
     ball: UnitBall, activation: Activation, shells: Shells, mse: float
-) -> tuple[Plan, Callable[[], Design]]:
+) -> tuple[ProfilePlan, Callable[[], BallDesign]]:
     """A profile that is accurate in every direction, and a way to finish its design."""
     levels = shells.radii**ball.order
     width = _RAMP_WIDTHS[activation]
@@ -101,10 +106,12 @@ def worst_case_plan(
     edge = edge_for(spread)
     plan = plan_profile(ball, activation, edge, spread / edge**ball.order)
 
-    def finish() -> Design:
+    def finish() -> BallDesign:
         profile, envelope = plan.make()
         centre = (envelope.low(1) + envelope.high(1)) / 2
-        return Design(profile, Ramp(centre, width * spread * envelope.high_slope), (1.0, edge, 2.0))
+        return BallDesign(
+            profile, Ramp(centre, width * spread * envelope.high_slope), (1.0, edge, 2.0)
+        )
 
     return plan, finish
 
@@ -117,7 +124,7 @@ def can_average(ball: UnitBall, activation: Activation) -> bool:
 
 def averaged_design(
     ball: UnitBall, activation: Activation, shells: Shells, mse: float, most_pairs: int
-) -> Design | None:
+) -> BallDesign | None:
     """The design with the fewest knots, up to `most_pairs`, that uniform directions allow."""
     rate = 2 if activation == "relu" else 1
     failed, passed, found = 0, min(most_pairs, MAX_AVERAGED_PAIRS) + 1, None
@@ -137,10 +144,10 @@ def averaged_design(
 
 def _best_design(
     ball: UnitBall, activation: Activation, shells: Shells, pairs: int
-) -> tuple[float, Design]:
+) -> tuple[float, BallDesign]:
     typical = ball.rows ** (-1 / ball.order)
 
-    def judge(settings: Array) -> tuple[float, Design]:
+    def judge(settings: Array) -> tuple[float, BallDesign]:
         last = typical * math.exp(min(settings[0], 10))
         profile = through(graded_points(pairs, last, settings[1]), activation, ball.order)
         means, variances = _moments(ball, profile, shells.radii)
@@ -154,7 +161,7 @@ def _best_design(
         # The error is at most a parabola that is 1 where the ramp ends and 0 at `span` before it.
         span = np.maximum(room + variances / np.maximum(room, 1e-30), width) + 1e-30
         squared = np.where(room > 0, (variances + (span - room) ** 2) / span**2, 1)
-        return shells.total(np.minimum(squared, 1)), Design(profile, ramp, EDGES, True)
+        return shells.total(np.minimum(squared, 1)), BallDesign(profile, ramp, EDGES, True)
 
     reach = min(1.5 + math.log(8 * pairs) / ball.order, 1 / typical)
     start = np.array([math.log(reach), 1.5, 0, 1.8])
@@ -168,7 +175,7 @@ def _best_design(
     return judge(best.x)
 
 
-def _moments(ball: UnitBall, profile: Profile, radii: Array) -> tuple[Array, Array]:
+def _moments(ball: UnitBall, profile: FloatProfile, radii: Array) -> tuple[Array, Array]:
     """The mean of the profile's sum on each sphere, and a bound of its variance, by quadrature."""
     rows, order = ball.rows, ball.order
     top = min(2.0, 2 * (40 / rows) ** (1 / order))

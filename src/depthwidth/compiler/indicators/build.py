@@ -23,15 +23,18 @@ from depthwidth.compiler.indicators.average_case import (
     can_average,
     worst_case_plan,
 )
-from depthwidth.compiler.indicators.design import Array, Design, assemble
-from depthwidth.compiler.indicators.request import Request, check_goal, make_request, read_sample
+from depthwidth.compiler.indicators.design import Array, BallDesign, assemble
+from depthwidth.compiler.indicators.request import BallRequest, Goal, make_request, read_sample
 from depthwidth.compiler.indicators.worst_case import margin_design, margin_plan
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import CheckFailed, InputError, UnreachableError
 from depthwidth.core.rigor import rational, working_precision
 from depthwidth.network import Network
 from depthwidth.network.certificate import make_certificate
 from depthwidth.target import Target
 from depthwidth.target.distributions.radial_laws import level_law
+
+__all__ = ["Goal", "build_indicator"]
 
 # Shares of the budget to set aside for rounding, tried in turn until the checker agrees.
 _MARGIN_RESERVES = {"float32": (0.5, 0.8, 0.95), "float64": (0.02, 0.2, 0.6, 0.9)}
@@ -47,43 +50,30 @@ _HELD_OUT_VALUES = 40_000_000
 _HELD_OUT_SHARE = 1 / 3
 
 
-def build_indicator(
-    target: Target,
-    *,
-    margin: float | None = None,
-    mse: float | None = None,
-    tune: bool = False,
-    sample: Any = None,
-    activation: str = "relu",
-    max_width: int | None = None,
-    max_depth: int | None = None,
-    dtype: str = "float64",
-    seed: int = 0,
-) -> Network:
+def build_indicator(target: Target, goal: Goal) -> Network:
     """A depth-3 network for the indicator of an L1 or L2 ball, an ellipsoid, or its outside.
 
     `margin` proves the error outside a shell, and `mse` the mean squared error. `tune` fits the
     network to the target's law or to `sample` (points, or a table's path) and estimates its error.
     """
-    check_goal(margin, mse, tune, sample, max_width, seed)
-    request = make_request(target, activation, dtype, max_width, max_depth)
+    request = make_request(target, goal)
     try:
         with working_precision():
             geometry = Geometry.of(target)
-        if margin is not None:
-            return _with_margin(request, geometry, float(margin))
-        goal = None if mse is None else float(mse)
-        if goal is not None and not tune:
-            return _with_mse(request, geometry, goal)
-        points = None if sample is None else read_sample(target, sample)
-        return _tuned(request, geometry, points, goal, int(seed))
+        if goal.margin is not None:
+            return _with_margin(request, geometry, goal.margin)
+        if goal.mse is not None and not goal.tune:
+            return _with_mse(request, geometry, goal.mse)
+        points = None if goal.sample is None else read_sample(target, goal.sample)
+        return _tuned(request, geometry, points, goal.mse, goal.seed)
     except CheckFailed as error:
-        cure = "Use --dtype float64" if dtype == "float32" else "Rescale the inputs or the matrix"
+        wider = f"Use {option('dtype', 'float64')}"
+        cure = wider if goal.dtype == "float32" else "Rescale the inputs or the matrix"
         raise UnreachableError(f"No network can be proven. {error} {cure}.") from error
 
 
-def _with_margin(request: Request, geometry: Geometry, margin: float) -> Network:
-    cure = "allow a larger --margin"
+def _with_margin(request: BallRequest, geometry: Geometry, margin: float) -> Network:
+    cure = f"allow a larger {option('margin')}"
     for reserve in _MARGIN_RESERVES[request.dtype]:
         plan = margin_plan(request.ball, request.activation, margin, reserve)
         _refuse_early(request, plan.pairs, cure)
@@ -93,14 +83,14 @@ def _with_margin(request: Request, geometry: Geometry, margin: float) -> Network
         if claim["bound"] <= min(1.001 * claim["rounding"] + _MAX_LEAK, _MAX_ROUNDING):
             request.require_room(plan.pairs, cure)
             return network
-    raise _too_coarse(request, f"--margin {margin:g}", cure)
+    raise _too_coarse(request, option("margin", margin), cure)
 
 
-def _with_mse(request: Request, geometry: Geometry, mse: float) -> Network:
+def _with_mse(request: BallRequest, geometry: Geometry, mse: float) -> Network:
     mass = _radial_mass(request)
     shells = Shells.cut(mass, mse)
     hints = {"cuts": shells.cuts.tolist(), "reach": _reach(mass, mse)}
-    ball, activation, cure = request.ball, request.activation, "allow a larger --mse"
+    ball, activation, cure = request.ball, request.activation, f"allow a larger {option('mse')}"
     for reserve in _MSE_RESERVES:
         goal = mse * (1 - reserve)
         plan, finish = worst_case_plan(ball, activation, shells, goal)
@@ -112,20 +102,21 @@ def _with_mse(request: Request, geometry: Geometry, mse: float) -> Network:
         _refuse_early(request, pairs, cure)
         network = _certified(request, geometry, design or finish(), "mse", hints)
         if network.bound is not None and network.bound <= mse:
-            request.require_room(pairs, f"{cure}, or use --tune for an estimated error")
+            request.require_room(pairs, f"{cure}, or use {option('tune')} for an estimated error")
             return network
-    raise _too_coarse(request, f"--mse {mse:g}", cure)
+    raise _too_coarse(request, option("mse", mse), cure)
 
 
-def _refuse_early(request: Request, pairs: int, cure: str) -> None:
+def _refuse_early(request: BallRequest, pairs: int, cure: str) -> None:
     """A small network is proven before it is refused, so that the width named is enough."""
     weights = 2 * request.ball.matrix.size * pairs
     if pairs > MAX_SIGMOID_PAIRS or weights > _QUICKLY_PROVEN_WEIGHTS:
         request.require_room(pairs, cure)
 
 
-def _too_coarse(request: Request, goal: str, cure: str) -> UnreachableError:
-    cure = f"Use --dtype float64, or {cure}" if request.dtype == "float32" else cure.capitalize()
+def _too_coarse(request: BallRequest, goal: str, cure: str) -> UnreachableError:
+    wider = option("dtype", "float64")
+    cure = f"Use {wider}, or {cure}" if request.dtype == "float32" else cure.capitalize()
     return UnreachableError(
         f"Rounding in {request.dtype} is too coarse to prove {goal}. {cure}. An ill-conditioned "
         "matrix, or a centre far from the origin, makes rounding worse."
@@ -133,7 +124,7 @@ def _too_coarse(request: Request, goal: str, cure: str) -> UnreachableError:
 
 
 def _tuned(
-    request: Request, geometry: Geometry, sample: Array | None, goal: float | None, seed: int
+    request: BallRequest, geometry: Geometry, sample: Array | None, goal: float | None, seed: int
 ) -> Network:
     target, rng = request.target, np.random.default_rng([seed, 0])
     size = max(target.inputs, request.ball.rows)
@@ -166,13 +157,15 @@ def _tuned(
     if goal is not None and estimate["mse"] > goal:
         raise UnreachableError(
             f"Tuning reached an estimated mean squared error of {estimate['mse']:.3g} with "
-            f"{network.width:,} neurons in the first layer, above --mse {goal:g}. Allow a larger "
-            "--max-width or --mse, or leave out --mse to keep this network."
+            f"{network.width:,} neurons in the first layer, above {option('mse', goal)}. Allow a "
+            f"larger {option('max_width')}, or raise or drop {option('mse')} to keep this network."
         )
     return replace(network, certificate=claim | {"estimate": estimate})
 
 
-def _tuned_design(request: Request, training: tuning.Training, goal: float | None) -> Design:
+def _tuned_design(
+    request: BallRequest, training: tuning.Training, goal: float | None
+) -> BallDesign:
     """As wide as allowed, or the first of growing widths whose training error is well inside."""
     most = min(request.most_pairs, tuning.MAX_PAIRS[request.activation])
     pairs = most if goal is None else 1
@@ -185,24 +178,25 @@ def _tuned_design(request: Request, training: tuning.Training, goal: float | Non
         pairs = min(math.ceil(1.3 * pairs), most)
 
 
-def _blurred_mass(request: Request, design: Design, mass: Mass) -> float:
+def _blurred_mass(request: BallRequest, design: BallDesign, mass: Mass) -> float:
     """About the design's mean squared error: the probability of a part of its ramp."""
     spread = min(design.ramp.width / request.ball.order / 10, 0.1)
     return max(mass(1 - spread, 1 + spread), 1e-12)
 
 
-def _radial_mass(request: Request) -> Mass:
+def _radial_mass(request: BallRequest) -> Mass:
+    others = f"{option('margin')} and {option('tune')} need no such law"
     if request.target.distribution is None:
         raise InputError(
-            "--mse needs one distribution, with a known law of the radius, for all the inputs. "
-            'Give --dist, as "x[20]=radial(p=2, max=2)"; on a box, use --margin or --tune.'
+            f"{option('mse')} needs one distribution, with a known law of the radius, for all the "
+            f"inputs. Give {option('dist', {'x[20]': 'radial(p=2, max=2)'})}; on a box, {others}."
         )
     assert request.form.threshold is not None
     level = request.form.threshold.level.middle
     try:
         law = level_law(request.target.distribution, request.form.norm)
     except InputError as error:
-        raise InputError(f"{error} --margin and --tune need no such law.") from error
+        raise InputError(f"{error} {others}.") from error
 
     @working_precision()
     def mass(low: float, high: float) -> float:
@@ -219,9 +213,9 @@ def _reach(mass: Mass, error: float) -> float:
 
 
 def _certified(
-    request: Request,
+    request: BallRequest,
     geometry: Geometry,
-    design: Design,
+    design: BallDesign,
     kind: str,
     hints: dict[str, Any] | None = None,
     margin: float | None = None,

@@ -37,7 +37,7 @@ class UnitBall:
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class FloatProfile:
     """ψ(t) = Σ weight·(act(gain·(t − knot)) + act(gain·(−t − knot))): two neurons a knot.
 
     Weights are positive, so ψ rises with |t|. Only sigmoids have gains other than 1; the other
@@ -50,9 +50,9 @@ class Profile:
     gains: Array
 
     @staticmethod
-    def plain(activation: Activation, knots: Array, weights: Array) -> "Profile":
+    def plain(activation: Activation, knots: Array, weights: Array) -> "FloatProfile":
         order = np.argsort(knots)
-        return Profile(activation, knots[order], weights[order], np.ones(len(knots)))
+        return FloatProfile(activation, knots[order], weights[order], np.ones(len(knots)))
 
     @property
     def pairs(self) -> int:
@@ -95,8 +95,8 @@ class Ramp:
 
 
 @dataclass(frozen=True)
-class Design:
-    profile: Profile
+class BallDesign:
+    profile: FloatProfile
     ramp: Ramp
     edges: tuple[float, ...]
     """Radii up to which the checker should enclose the profile between lines."""
@@ -112,7 +112,7 @@ class Design:
         }
 
 
-def assemble(ball: UnitBall, design: Design, dtype: str) -> tuple[Layer, ...]:
+def assemble(ball: UnitBall, design: BallDesign, dtype: str) -> tuple[Layer, ...]:
     """The three layers. First-layer neurons are ordered by coordinate, then sign, then knot."""
     profile, ramp = design.profile, design.ramp
     slopes = np.concatenate([profile.gains, -profile.gains])

@@ -2,13 +2,13 @@
 
 import os
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any, cast
 
 import numpy as np
 
 from depthwidth.checker.indicator.wiring import MAX_SIGMOID_PAIRS
 from depthwidth.compiler.indicators.design import Array, UnitBall
+from depthwidth.core.arguments import number, one_of, option, whole
 from depthwidth.core.errors import InputError, UnreachableError
 from depthwidth.network import Activation
 from depthwidth.target import Target
@@ -16,12 +16,54 @@ from depthwidth.target.formula.radial import RadialForm, radial_form
 
 MAX_WEIGHTS = 2**26
 FEWEST_SAMPLE_POINTS = 100
-_ACTIVATIONS = ("relu", "sigmoid", "threshold")
-_MAX_SEED = 2**53
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class Goal:
+    """The arguments of `build` that an indicator takes. They ask for one kind of accuracy."""
+
+    margin: float | None = None
+    mse: float | None = None
+    tune: bool = False
+    sample: Any = None
+    seed: int = 0
+    activation: str = "relu"
+    max_depth: int | None = None
+    max_width: int | None = None
+    dtype: str = "float64"
+
+    def __post_init__(self) -> None:
+        margin, mse, tune, width = map(option, ("margin", "mse", "tune", "max_width"))
+        if self.margin is not None and (self.mse is not None or self.tune):
+            other = tune if self.tune else mse
+            raise InputError(f"{margin} and {other} ask for different networks. Give one of them.")
+        if self.sample is not None and not self.tune:
+            raise InputError(
+                f"{option('sample')} is only read when tuning. Add {tune}, or drop it."
+            )
+        if self.margin is None and self.mse is None and not self.tune:
+            raise InputError(
+                f"An indicator jumps, so no continuous network is close to it everywhere. Give "
+                f"{margin} to leave out a shell, {mse} for a mean squared error, or {tune} with "
+                f"{width}."
+            )
+        if self.tune and self.mse is None and self.max_width is None:
+            raise InputError(
+                f"{tune} needs a size or a goal. Give {width}, the most neurons in the first "
+                f"layer, or {mse}, the estimated error to reach."
+            )
+        share = "a number from 1e-12 to 0.999, such as 0.01", lambda x: 1e-12 <= x <= 0.999
+        for name in ("margin", "mse", "max_width", "max_depth"):
+            if (value := getattr(self, name)) is not None:
+                value = whole(name, value, 1) if "max" in name else number(name, value, *share)
+                object.__setattr__(self, name, value)
+        object.__setattr__(self, "seed", whole("seed", self.seed, 0, 2**53))
+        one_of("activation", self.activation, "relu", "sigmoid", "threshold")
+        one_of("dtype", self.dtype, "float64", "float32")
+
+
+@dataclass(frozen=True, eq=False)
+class BallRequest:
     target: Target
     form: RadialForm
     ball: UnitBall
@@ -31,7 +73,7 @@ class Request:
 
     @property
     def most_pairs(self) -> int:
-        """The knots that both --max-width and the limit on weights allow."""
+        """The knots that both `max_width` and the limit on weights allow."""
         widest = min(self.max_width or MAX_WEIGHTS, MAX_WEIGHTS // (self.target.inputs + 3))
         return widest // (2 * self.ball.rows)
 
@@ -39,13 +81,13 @@ class Request:
         width = 2 * self.ball.rows * pairs
         if self.max_width is not None and width > self.max_width:
             raise UnreachableError(
-                f"This needs a first layer of {width:,} neurons, but --max-width is "
+                f"This needs a first layer of {width:,} neurons, but {option('max_width')} is "
                 f"{self.max_width:,}. Raise it{cure and ', or ' + cure}."
             )
         if self.activation == "sigmoid" and pairs > MAX_SIGMOID_PAIRS:
             raise UnreachableError(
                 f"This needs {pairs} pairs of sigmoids for each coordinate, past the limit of "
-                f"{MAX_SIGMOID_PAIRS}. Use --activation relu, or {cure}."
+                f"{MAX_SIGMOID_PAIRS}. Use {option('activation', 'relu')}, or {cure}."
             )
         if pairs > self.most_pairs:
             raise UnreachableError(
@@ -55,50 +97,11 @@ class Request:
             )
 
 
-def check_goal(margin: Any, mse: Any, tune: bool, sample: Any, max_width: Any, seed: Any) -> None:
-    """Exactly one kind of accuracy must be asked for."""
-    if margin is not None and (mse is not None or tune):
-        other = "--tune" if tune else "--mse"
-        raise InputError(f"--margin and {other} ask for different networks. Give one of them.")
-    if sample is not None and not tune:
-        raise InputError("--sample is only read when tuning. Add --tune, or leave it out.")
-    if margin is None and mse is None and not tune:
-        raise InputError(
-            "An indicator jumps, so no continuous network is close to it everywhere. Give --margin "
-            "to leave out a shell, --mse for a mean squared error, or --tune with --max-width."
-        )
-    if tune and mse is None and max_width is None:
-        raise InputError(
-            "--tune needs a size or a goal. Give --max-width, the most neurons in the first layer, "
-            "or --mse, the estimated error to reach."
-        )
-    for flag, value, low, example in (
-        ("--margin", margin, 1e-12, 0.01),
-        ("--mse", mse, 1e-12, 1e-3),
-    ):
-        is_number = isinstance(value, Real) and not isinstance(value, bool)
-        if value is not None and not (is_number and low <= value <= 0.999):
-            raise InputError(
-                f"{flag} is {value!r}. Give a number from {low:g} to 0.999, such as {example:g}."
-            )
-    if not (isinstance(seed, Integral) and 0 <= int(seed) <= _MAX_SEED):
-        raise InputError(f"--seed is {seed!r}. Give a whole number from 0 to 2^53.")
-
-
-def make_request(
-    target: Target, activation: Any, dtype: Any, max_width: Any, max_depth: Any
-) -> Request:
-    if activation not in _ACTIVATIONS:
-        raise InputError(f"--activation is {activation!r}. Use relu, sigmoid or threshold.")
-    if not isinstance(dtype, str) or dtype not in ("float32", "float64"):
-        raise InputError(f"--dtype is {dtype!r}. Use float32 or float64.")
-    for flag, value in (("--max-width", max_width), ("--max-depth", max_depth)):
-        if value is not None and not (isinstance(value, Integral) and int(value) >= 1):
-            raise InputError(f"{flag} is {value!r}. Give a positive whole number.")
-    if max_depth is not None and max_depth < 3:
+def make_request(target: Target, goal: Goal) -> BallRequest:
+    if goal.max_depth is not None and goal.max_depth < 3:
         raise UnreachableError(
-            f"Indicators are built at depth 3, but --max-depth is {max_depth}. Allow depth 3; "
-            "`depthwidth floor` shows how wide depth 2 would have to be."
+            f"Indicators are built at depth 3, but {option('max_depth')} is {goal.max_depth}. "
+            "Allow depth 3; `depthwidth floor` shows how wide depth 2 would have to be."
         )
     if target.outputs != 1:
         raise InputError("An indicator must be the only formula. Build each on its own.")
@@ -123,8 +126,8 @@ def make_request(
         ) from error
     _require_full_rank(target, form, matrix)
     ball = UnitBall(matrix, offsets, form.norm.order, form.threshold.inside)
-    width = None if max_width is None else int(max_width)
-    request = Request(target, form, ball, cast(Activation, activation), dtype, width)
+    activation = cast(Activation, goal.activation)
+    request = BallRequest(target, form, ball, activation, goal.dtype, goal.max_width)
     request.require_room(1, "")
     return request
 
@@ -147,7 +150,7 @@ def _require_full_rank(target: Target, form: RadialForm, matrix: Array) -> None:
     name = f"matrix {singular[0]}" if singular else "matrix inside the norm"
     raise InputError(
         f"The {name} is singular: it has rank {rank} for {columns} inputs, so the set is a "
-        "cylinder, not an ellipsoid. Give a matrix of full rank; with --box, independent rows "
+        "cylinder, not an ellipsoid. Give a matrix of full rank; on a box, independent rows "
         "are enough."
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares, minimize
 
 from depthwidth.compiler.indicators.average_case import EDGES, MAX_AVERAGED_PAIRS, can_average
-from depthwidth.compiler.indicators.design import Array, Design, Profile, Ramp, UnitBall
+from depthwidth.compiler.indicators.design import Array, BallDesign, FloatProfile, Ramp, UnitBall
 from depthwidth.compiler.indicators.worst_case import (
     graded_points,
     plan_profile,
@@ -63,11 +63,11 @@ class Training:
         # In sorted order, looking up the knots is several times faster.
         return Training(ball, magnitudes, labels, np.sort(directions), bool(ties.any()))
 
-    def sums(self, profile: Profile) -> Array:
+    def sums(self, profile: FloatProfile) -> Array:
         blocks = np.array_split(self.magnitudes, 1 + self.magnitudes.size // _FITTED_VALUES)
         return np.concatenate([profile(block).sum(axis=1) for block in blocks])
 
-    def blur(self, profile: Profile) -> float:
+    def blur(self, profile: FloatProfile) -> float:
         """The noise in the profile's sum, as a distance from the sphere."""
         inner, outer = (profile(radius * self.directions).sum(axis=1) for radius in _SHELLS)
         rise = (outer.mean() - inner.mean()) / (_SHELLS[1] - _SHELLS[0])
@@ -76,7 +76,7 @@ class Training:
 
 def tune(
     training: Training, activation: Activation, pairs: int, dtype: str
-) -> tuple[Design, float]:
+) -> tuple[BallDesign, float]:
     """The best design found with at most this many knots, and its error on the training points."""
     ball = training.ball
     profiles = _even_profiles(ball, activation, pairs, dtype)
@@ -91,10 +91,12 @@ def tune(
     profile = min(profiles, key=training.blur)
     ramp, error = _fit_ramp(training, profile, dtype)
     averaged = can_average(ball, activation) and profile.pairs <= MAX_AVERAGED_PAIRS
-    return Design(profile, ramp, EDGES, averaged), error
+    return BallDesign(profile, ramp, EDGES, averaged), error
 
 
-def _even_profiles(ball: UnitBall, activation: Activation, pairs: int, dtype: str) -> list[Profile]:
+def _even_profiles(
+    ball: UnitBall, activation: Activation, pairs: int, dtype: str
+) -> list[FloatProfile]:
     """The best profile that fits and treats all directions alike, if there is one."""
     for spread in np.geomspace(_FINEST_SPREAD[dtype], 0.3, 40):
         plan = plan_profile(ball, activation, 1 + spread, spread)
@@ -103,12 +105,12 @@ def _even_profiles(ball: UnitBall, activation: Activation, pairs: int, dtype: st
     return []
 
 
-def _fit_family(training: Training, activation: Activation, pairs: int) -> Profile:
+def _fit_family(training: Training, activation: Activation, pairs: int) -> FloatProfile:
     """Search the two settings of a family of profiles: its extent and its grading."""
     order = training.ball.order
     extent = max(float(np.quantile(training.directions, 1 - 0.1 / pairs**2)), 1e-3)
 
-    def member(settings: Array) -> Profile:
+    def member(settings: Array) -> FloatProfile:
         last = extent * math.exp(np.clip(settings[0], -10, 10))
         if activation == "sigmoid":
             return sigmoid_ladder(pairs, last, float(np.clip(settings[1], 0.1, 2.5)))[0]
@@ -125,7 +127,7 @@ def _fit_family(training: Training, activation: Activation, pairs: int) -> Profi
     return member(best.x)
 
 
-def _free_knots(training: Training, start: Profile) -> Profile:
+def _free_knots(training: Training, start: FloatProfile) -> FloatProfile:
     """Move every knot and weight, so that the sum follows the level on the two shells."""
     magnitudes = np.concatenate([radius * training.directions for radius in _SHELLS])
     levels = np.repeat(_SHELLS**training.ball.order, len(training.directions))
@@ -133,7 +135,7 @@ def _free_knots(training: Training, start: Profile) -> Profile:
         return start
 
     def residuals(settings: Array) -> Array:
-        errors: Array = Profile.plain("relu", *settings.reshape(2, -1))(magnitudes).sum(axis=1)
+        errors: Array = FloatProfile.plain("relu", *settings.reshape(2, -1))(magnitudes).sum(axis=1)
         errors -= levels
         return errors - float(errors.mean())
 
@@ -153,10 +155,10 @@ def _free_knots(training: Training, start: Profile) -> Profile:
     best = least_squares(
         residuals, settings, jacobian, (floor, np.inf), x_scale=settings, ftol=1e-3, max_nfev=12
     )
-    return Profile.plain("relu", *best.x.reshape(2, -1))
+    return FloatProfile.plain("relu", *best.x.reshape(2, -1))
 
 
-def _fit_ramp(training: Training, profile: Profile, dtype: str) -> tuple[Ramp, float]:
+def _fit_ramp(training: Training, profile: FloatProfile, dtype: str) -> tuple[Ramp, float]:
     """A ramp as wide as the noise on the sphere, then fitted to the points if enough lie on it."""
     activation = profile.activation
     on_sphere = profile(training.directions).sum(axis=1)

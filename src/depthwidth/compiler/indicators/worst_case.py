@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from depthwidth.compiler.indicators.design import Array, Design, Profile, Ramp, UnitBall
+from depthwidth.compiler.indicators.design import Array, BallDesign, FloatProfile, Ramp, UnitBall
 from depthwidth.network import Activation
 
 # A pair of sigmoids with this knot has no t⁴ term, so it is a square up to t⁶.
@@ -35,33 +35,35 @@ class Envelope:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ProfilePlan:
     """A profile that is made only when asked for, since it may be far too large."""
 
     pairs: int
-    make: Callable[[], tuple[Profile, Envelope]]
+    make: Callable[[], tuple[FloatProfile, Envelope]]
 
 
-def plan_profile(ball: UnitBall, activation: Activation, edge: float, spread: float) -> Plan:
+def plan_profile(ball: UnitBall, activation: Activation, edge: float, spread: float) -> ProfilePlan:
     """A profile whose envelope is no thicker than `spread` of the level at radius `edge`."""
     if activation == "sigmoid":
         made = (_sigmoid_square if ball.order == 2 else _sigmoid_absolute)(ball, edge, spread)
-        return Plan(made[0].pairs, lambda: made)
+        return ProfilePlan(made[0].pairs, lambda: made)
     if activation == "threshold":
         return _staircase(ball, edge, spread)
     if ball.order == 2:
         return _tangents(ball, edge, spread)
-    exact = Profile.plain("relu", np.zeros(1), np.ones(1))
-    return Plan(1, lambda: (exact, Envelope(1, 0, 1, 0)))
+    exact = FloatProfile.plain("relu", np.zeros(1), np.ones(1))
+    return ProfilePlan(1, lambda: (exact, Envelope(1, 0, 1, 0)))
 
 
-def margin_plan(ball: UnitBall, activation: Activation, margin: float, reserve: float) -> Plan:
+def margin_plan(
+    ball: UnitBall, activation: Activation, margin: float, reserve: float
+) -> ProfilePlan:
     """A profile that tells radius 1 − margin from 1 + margin, with a share of the gap to spare."""
     gap = 1 - ((1 - margin) / (1 + margin)) ** ball.order
     return plan_profile(ball, activation, 1 + margin, (1 - reserve) * gap)
 
 
-def margin_design(ball: UnitBall, plan: Plan, margin: float, dtype: str) -> Design:
+def margin_design(ball: UnitBall, plan: ProfilePlan, margin: float, dtype: str) -> BallDesign:
     """The ramp takes the middle half of the gap. The rest absorbs the first layer's rounding."""
     profile, envelope = plan.make()
     start = envelope.high((1 - margin) ** ball.order)
@@ -71,7 +73,7 @@ def margin_design(ball: UnitBall, plan: Plan, margin: float, dtype: str) -> Desi
         width /= 2 * _SATURATION[dtype]
     elif profile.activation == "threshold":
         width = 0.0
-    return Design(profile, Ramp((start + stop) / 2, width), ())
+    return BallDesign(profile, Ramp((start + stop) / 2, width), ())
 
 
 def _best_split(
@@ -86,7 +88,7 @@ def _best_split(
     return max(1, math.ceil(best.fun)), best.x * spread
 
 
-def _tangents(ball: UnitBall, edge: float, spread: float) -> Plan:
+def _tangents(ball: UnitBall, edge: float, spread: float) -> ProfilePlan:
     """The greatest of the tangents to t² at c·sinh(2jφ)/cosh φ, for j = 0, 1, …
 
     With α = tanh²φ it lies between (1−α)t² − αc² and t², out to c·sinh((2·pairs+1)φ).
@@ -97,20 +99,20 @@ def _tangents(ball: UnitBall, edge: float, spread: float) -> Plan:
 
     pairs, relative = _best_split(pairs_needed, ball.rows, spread)
 
-    def make() -> tuple[Profile, Envelope]:
+    def make() -> tuple[FloatProfile, Envelope]:
         step = math.atanh(math.sqrt(relative))
         scale = edge / math.sinh((2 * pairs + 1) * step)
         points = scale * np.sinh(2 * step * np.arange(pairs + 1)) / math.cosh(step)
         envelope = Envelope(1 - relative, -ball.rows * relative * scale**2, 1, 0)
         return through(points, "relu", 2), envelope
 
-    return Plan(pairs, make)
+    return ProfilePlan(pairs, make)
 
 
-def through(points: Array, activation: Activation, order: int) -> Profile:
+def through(points: Array, activation: Activation, order: int) -> FloatProfile:
     """The profile that touches t^order at `points`, which start at 0, with knots midway."""
     weights = 2 * np.diff(points) if activation == "relu" else np.diff(points**order)
-    return Profile.plain(activation, (points[1:] + points[:-1]) / 2, weights)
+    return FloatProfile.plain(activation, (points[1:] + points[:-1]) / 2, weights)
 
 
 def graded_points(pairs: int, last: float, grading: float) -> Array:
@@ -119,7 +121,7 @@ def graded_points(pairs: int, last: float, grading: float) -> Array:
     return last * np.sinh(grading * np.linspace(0, 1, pairs + 1)) / math.sinh(grading)
 
 
-def _staircase(ball: UnitBall, edge: float, spread: float) -> Plan:
+def _staircase(ball: UnitBall, edge: float, spread: float) -> ProfilePlan:
     """Steps that stay between (1−α)v − αc and v = t^order, at v = c·((1−α)^−j − 1)."""
 
     def pairs_needed(relative: float, absolute: float) -> float:
@@ -127,24 +129,24 @@ def _staircase(ball: UnitBall, edge: float, spread: float) -> Plan:
 
     pairs, relative = _best_split(pairs_needed, ball.rows, spread)
 
-    def make() -> tuple[Profile, Envelope]:
+    def make() -> tuple[FloatProfile, Envelope]:
         heights = np.expm1(-math.log1p(-relative) * np.arange(pairs + 2))
         scale = edge**ball.order / heights[-1]
         heights = scale * heights[:-1]
-        profile = Profile.plain("threshold", heights[1:] ** (1 / ball.order), np.diff(heights))
+        profile = FloatProfile.plain("threshold", heights[1:] ** (1 / ball.order), np.diff(heights))
         return profile, Envelope(1 - relative, -ball.rows * relative * scale, 1, 0)
 
-    return Plan(pairs, make)
+    return ProfilePlan(pairs, make)
 
 
-def _sigmoid_pairs(scales: Array, heights: Array) -> tuple[Profile, float]:
+def _sigmoid_pairs(scales: Array, heights: Array) -> tuple[FloatProfile, float]:
     """Σ height·(cosh(t/scale) − 1)/(cosh(t/scale) + 5), and the constant that comes with it."""
     rise = math.tanh(_SIGMOID_KNOT / 2)
-    profile = Profile("sigmoid", _SIGMOID_KNOT * scales, heights / rise, 1 / scales)
+    profile = FloatProfile("sigmoid", _SIGMOID_KNOT * scales, heights / rise, 1 / scales)
     return profile, float(profile.weights.sum()) * (1 - rise)
 
 
-def _sigmoid_square(ball: UnitBall, edge: float, spread: float) -> tuple[Profile, Envelope]:
+def _sigmoid_square(ball: UnitBall, edge: float, spread: float) -> tuple[FloatProfile, Envelope]:
     """One pair at scale s is t²·(1 − (t/s)⁴/240 + …), so any accuracy takes two neurons."""
     scales = np.array([edge / (240 * spread) ** 0.25])
     profile, constant = _sigmoid_pairs(scales, 12 * scales**2)
@@ -152,7 +154,7 @@ def _sigmoid_square(ball: UnitBall, edge: float, spread: float) -> tuple[Profile
     return profile, Envelope(slope, ball.rows * constant, 1, ball.rows * constant)
 
 
-def sigmoid_ladder(pairs: int, largest: float, step: float) -> tuple[Profile, float]:
+def sigmoid_ladder(pairs: int, largest: float, step: float) -> tuple[FloatProfile, float]:
     """|t| is a multiple of the integral of a pair over all scales. This is its trapezoid rule."""
     scales = largest * np.exp(-step * np.arange(pairs))
     # The integral of (cosh a − 1)/(a²·(cosh a + 5)) over a > 0 is about 0.5384.
@@ -161,7 +163,7 @@ def sigmoid_ladder(pairs: int, largest: float, step: float) -> tuple[Profile, fl
     return _sigmoid_pairs(scales, heights)
 
 
-def _sigmoid_absolute(ball: UnitBall, edge: float, spread: float) -> tuple[Profile, Envelope]:
+def _sigmoid_absolute(ball: UnitBall, edge: float, spread: float) -> tuple[FloatProfile, Envelope]:
     """The first of ever finer ladders whose envelope, measured on a grid, is thin enough."""
     for size in 2 * spread * 0.7 ** np.arange(12):
         step = _DECAY / math.log(40 / size)

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from depthwidth.compiler.indicators.build import build_indicator
+from depthwidth.compiler.indicators.build import Goal, build_indicator
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import make_folder
 from depthwidth.core.page import Picture, Table
@@ -132,7 +132,7 @@ def _tuned(settings: Settings, target: Target, width: int) -> Network:
         claim = kept.certificate or {}
         if claim.get("target") == target.to_json() and "estimate" in claim and kept.width <= width:
             return kept
-    network = build_indicator(target, tune=True, max_width=width)
+    network = build_indicator(target, Goal(tune=True, max_width=width))
     network.save(path)
     return network
 
@@ -141,7 +141,7 @@ def _witness(settings: Settings) -> dict[str, Any]:
     """A depth-3 network whose proven error is asked to be under the floor at `FAR_WIDTH`."""
     target = _target(DIMENSION)
     floor = _floor(DIMENSION, FAR_WIDTH).floor
-    network = build_indicator(target, mse=0.95 * floor)
+    network = build_indicator(target, Goal(mse=0.95 * floor))
     network.save(make_folder(settings.output / "ball") / "proven.onnx")
     return {
         "hidden": list(network.hidden),
