@@ -26,6 +26,7 @@ def test_every_part_of_the_paper_has_a_picture_and_a_verdict(whole):
     names = [picture.name for section in sections for picture in section.pictures]
     assert len(names) == len(set(names))
     saved = json.loads((whole.report.parent / "claims.json").read_text())
+    assert (saved["schema"], saved["version"]) == ("depthwidth.reproduction", 1)
     assert [(one["name"], one["verdict"]) for one in saved["claims"]] == [
         (claim.name, claim.verdict) for claim in whole.claims
     ]

@@ -31,7 +31,7 @@ def experiment(deep, shallow):
     ],
 )
 def test_verdicts_follow_the_results(judge, deep, shallow, verdict):
-    assert judge("claim", experiment(deep, shallow)).verdict == verdict
+    assert protocol.judged("claim", judge, experiment(deep, shallow)).verdict == verdict
 
 
 def test_figure1_asks_for_the_papers_experiment_at_full_size(monkeypatch, tmp_path):

@@ -14,6 +14,7 @@ def test_the_folder_holds_checked_networks_and_the_same_table_three_ways(cli, tm
     ).json
     folder = tmp_path / "a" / "b"
     assert (result["format"], result["version"]) == ("depthwidth tradeoff", 1)
+    assert result["schema"] == "depthwidth.tradeoff"
     assert json.loads((folder / "tradeoff.json").read_text()) == result
     built = [*result["rows"], *(row["narrower"] for row in result["rows"] if row["narrower"])]
     assert len(built) > len(result["rows"])

@@ -65,7 +65,7 @@ def test_a_search_out_of_time_keeps_the_rows_and_says_so(sine):
     plain = [replace(row, narrower=None) for row in sine.rows]
     assert narrowed(None, Request(1e-4), plain, 0) == (plain, False)
     result = depthwidth.tradeoff("x*y", {"x": (0, 1), "y": (0, 1)}, 1e-3, narrow_seconds=1e-9)
-    assert "--narrow-seconds" in result.notes[0]
+    assert "narrow_seconds" in result.notes[0]
 
 
 def test_a_depth_past_the_smallest_network_says_that_it_is_shallower():
@@ -101,7 +101,7 @@ def test_an_accuracy_out_of_reach_gives_floors_and_the_reason():
 def test_rows_past_a_limit_on_neurons_are_left_unbuilt():
     result = depthwidth.tradeoff("x^2", UNIT, 1e-4, depths=[2, 3], max_neurons=20)
     assert [row.neurons for row in result.rows] == [None, 12]
-    assert "--max-neurons 20" in result.notes[0]
+    assert "max_neurons=20" in result.notes[0]
 
 
 def test_a_linear_formula_needs_no_neurons():
@@ -128,8 +128,8 @@ def test_default_depths_thin_out_and_end_at_the_smallest_network(last):
         ({"eps": [1e-2, True]}, "positive number"),
         ({"depths": [2.5]}, "whole number"),
         ({"depths": range(2, 10**12)}, "from 1 to 100"),
-        ({"narrow_seconds": math.nan}, "--narrow-seconds"),
-        ({"max_neurons": 0}, "--max-neurons"),
+        ({"narrow_seconds": math.nan}, "narrow_seconds"),
+        ({"max_neurons": 0}, "max_neurons"),
         ({"train": "yes"}, "Give True"),
         ({"train": {"activation": "tanh"}}, "no option 'activation'"),
         ({"train": {"steps": 0}}, "steps is 0"),

@@ -1,11 +1,10 @@
-"""The paper's claims as recipes that run, each with a verdict computed from its results."""
+"""Runs the paper's claims, and computes a verdict for each from the results."""
 
 import json
 import tempfile
 import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, make_folder, write_atomically
 from depthwidth.core.page import Part, Table, render_fragment, render_page
+from depthwidth.core.stamps import stamp
 from depthwidth.studies.paper.section import (
     ASYMPTOTIC,
     CORRECTED,
@@ -73,9 +73,10 @@ class Reproduction:
         return tuple(claim for section in self.sections.values() for claim in section.claims)
 
     def summary(self) -> dict[str, Any]:
-        """A section that ran alone also has its data at the top level."""
+        """What claims.json holds. A section that ran alone has its figures at the top level."""
         data = {name: dict(section.data) for name, section in self.sections.items()}
         return {
+            **stamp("reproduction", 1),
             **(next(iter(data.values())) if len(data) == 1 else {"sections": data}),
             "claims": [
                 {**asdict(claim), "section": name}
@@ -122,11 +123,8 @@ def reproduce(
     name = ALIASES.get(name, name)
     if name != "all" and name not in RECIPES:
         raise InputError(f"Nothing to reproduce is named {name!r}. Use {NAMES}.")
-    with ExitStack() as stack:
-        if output is None:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        else:
-            folder = make_folder(output)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = make_folder(scratch if output is None else output)
         if (folder / "spec.json").exists():
             raise InputError(f"{folder} holds a sweep. Choose another output folder.")
         settings = Settings(folder, quick, steps, seeds, workers, scheduler, progress)

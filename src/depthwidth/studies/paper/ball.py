@@ -1,7 +1,7 @@
 """Theorem 1: the unit ball, with the depth-2 floor beside trained and built networks."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -14,15 +14,8 @@ from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.exchange import load
 from depthwidth.floors.radial import RadialFloor, radial_floor, width_text
 from depthwidth.network import Network
-from depthwidth.studies.paper.radial_plots import Rows, plot_ball
-from depthwidth.studies.paper.section import (
-    ASYMPTOTIC,
-    HOLDS,
-    NOT_REPRODUCED,
-    Claim,
-    Section,
-    Settings,
-)
+from depthwidth.studies.paper.radial_plots import plot_ball
+from depthwidth.studies.paper.section import Case, Claim, Section, Settings
 from depthwidth.target import Target, make_target
 
 FORMULA = "norm2(x) <= 1"
@@ -142,14 +135,7 @@ def _witness(settings: Settings) -> dict[str, Any]:
     target = _target(DIMENSION)
     floor = _floor(DIMENSION, FAR_WIDTH).floor
     network = build_indicator(target, Goal(mse=0.95 * floor))
-    network.save(make_folder(settings.output / "ball") / "proven.onnx")
-    return {
-        "hidden": list(network.hidden),
-        "bound": network.bound,
-        "floor": floor,
-        "floor_width": FAR_WIDTH,
-        "network": "ball/proven.onnx",
-    }
+    return {**settings.keep(network, "ball/proven.onnx"), "floor": floor, "floor_width": FAR_WIDTH}
 
 
 def _width_needed(dimension: int, power: int) -> dict[str, Any]:
@@ -158,43 +144,43 @@ def _width_needed(dimension: int, power: int) -> dict[str, Any]:
     return {"dimension": dimension, "eps": eps, "min_width": least}
 
 
-def _separation(witness: Mapping[str, Any]) -> Claim:
-    return Claim(
+def _separation(witness: Case) -> Claim:
+    return Claim.tested(
         "Theorem 1: depth 3 beats a far wider depth 2",
-        HOLDS if witness["bound"] < witness["floor"] else NOT_REPRODUCED,
+        witness["bound"] < witness["floor"],
         f"In {DIMENSION} dimensions, {sum(witness['hidden']):,} neurons at depth 3 have a proven "
         f"MSE of at most {rounded_up(witness['bound'])}. Every depth-2 network of {FAR_WIDTH:,} "
         f"neurons has a proven MSE of at least {rounded_down(witness['floor'])}.",
     )
 
 
-def _growth(needed: Rows, power: int) -> Claim:
+def _growth(needed: Sequence[Case], power: int) -> Claim:
     widths = ", ".join(
         f"{width_text(row['min_width'])} at d = {row['dimension']}" for row in needed
     )
     grows = all(low["min_width"] < high["min_width"] for low, high in pairwise(needed))
-    return Claim(
+    return Claim.asymptotic(
         "Theorem 1: the width is exponential in the dimension",
-        ASYMPTOTIC if grows else NOT_REPRODUCED,
+        grows,
         "No finite run settles a rate, so we ask only that the floor grow with d. For an MSE of "
         f"1/d^{power}, depth 2 provably needs a width of at least {widths}.",
     )
 
 
-def _above_floor(rows: Rows) -> Claim:
+def _above_floor(rows: Sequence[Case]) -> Claim:
     name = "Theorem 1: trained depth 2 stays above the floor"
     ratios = [row["trained_depth2"] / row["rmse_floor"] for row in rows if row["trained_depth2"]]
     if not ratios:
-        return Claim(name, NOT_REPRODUCED, "Every depth-2 run diverged or went dead.")
-    return Claim(
+        return Claim.tested(name, False, "Every depth-2 run diverged or went dead.")
+    return Claim.tested(
         name,
-        HOLDS if min(ratios) >= 1 else NOT_REPRODUCED,
+        min(ratios) >= 1,
         f"Its estimated RMSE was {min(ratios):.1f} to {max(ratios):.1f} times the floor. The floor "
         "does not say how much of that excess is due to training.",
     )
 
 
-def _table(rows: Rows) -> Table:
+def _table(rows: Sequence[Case]) -> Table:
     header = ["Dimension", "First layer", "Depth-2 floor", "Trained depth 2", "Trained depth 3"]
     return Table(
         "RMSE. Floors are proven, and the rest are estimated.",

@@ -18,7 +18,7 @@ _STEP_SQUARED = Rational(181, 462)
 
 @dataclass(frozen=True)
 class Comb:
-    """a = 1/(2π·teeth), and `spine` is η, at most 1/2."""
+    """One such f, where a = 1/(2π·teeth), and `spine` is η, at most 1/2."""
 
     teeth: int
     spine: Fraction

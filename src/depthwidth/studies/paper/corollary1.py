@@ -8,17 +8,9 @@ from depthwidth.compiler import build
 from depthwidth.core.page import Picture, Table
 from depthwidth.core.rigor import float_up, rational
 from depthwidth.floors import Floors
-from depthwidth.studies.paper.section import (
-    ASYMPTOTIC,
-    NOT_REPRODUCED,
-    Claim,
-    Row,
-    Section,
-    Settings,
-    once_corrected,
-)
+from depthwidth.studies.paper.section import Case, Claim, Section, Settings
 from depthwidth.studies.tradeoffs import Tradeoff, tradeoff
-from depthwidth.studies.tradeoffs.scaling import Fit, Law, fit
+from depthwidth.studies.tradeoffs.scaling import Law, Trend, fit
 
 BOXES: dict[str, Mapping[str, Any]] = {
     "x^2": {"x": (0, 1)},
@@ -65,7 +57,7 @@ def section(settings: Settings) -> Section:
     return Section(title, _STATEMENT, method, claims, pictures, [_table(rows)], data)
 
 
-def growth(result: Tradeoff) -> Row:
+def growth(result: Tradeoff) -> Case:
     floors = Floors(result.target, "mse")
     squares = [float_up(rational(eps) ** 2) for eps in result.accuracies]
     return {
@@ -79,8 +71,8 @@ def growth(result: Tradeoff) -> Row:
     }
 
 
-def separation_claim(rows: Sequence[Row], flat_width: int) -> Claim:
-    """Our version needs curvature. It holds if a whole deep network is under depth 3's width."""
+def separation_claim(rows: Sequence[Case], flat_width: int) -> Claim:
+    """Holds for curved formulas if a deep network has fewer neurons than depth 3 needs width."""
     findings, holds = [], True
     for row in rows:
         neurons, (two, three) = row["neurons"][-1], (f["min_width"][-1] for f in row["floors"][:2])
@@ -89,15 +81,16 @@ def separation_claim(rows: Sequence[Row], flat_width: int) -> Claim:
             f"For {row['formula']} at ε = {row['eps'][-1]:g}, depths 2 and 3 provably need widths "
             f"of {two:,} and {three:,}, and a deep network has {neurons} neurons in all."
         )
-    return Claim(
+    return Claim.corrected(
         "Corollary 1: depth is worth more than width",
-        once_corrected(flat_width <= 2, holds),
+        flat_width <= 2,
+        holds,
         f"{' '.join(findings)} The corollary omits that f must be curved: {FLAT} meets its "
         f"conditions, and takes {flat_width} hidden neurons at that accuracy.",
     )
 
 
-def power_claim(rows: Sequence[Row]) -> Claim:
+def power_claim(rows: Sequence[Case]) -> Claim:
     findings, holds = [], True
     for row in rows:
         slopes = []
@@ -107,15 +100,15 @@ def power_claim(rows: Sequence[Row]) -> Claim:
             holds &= found is not None and found.slope >= _SHARE_OF_SLOPE * expected
             slopes.append(f"{found or 'nothing'} at depth {line['depth']}")
         findings.append(f"The floors of {row['formula']} fit {', '.join(slopes)}.")
-    return Claim(
+    return Claim.asymptotic(
         "Corollary 1: a fixed depth needs polynomial width",
-        ASYMPTOTIC if holds else NOT_REPRODUCED,
+        holds,
         f"{' '.join(findings)} Theory gives the exponent 1/(2·(depth − 1)), and we ask for "
         f"{_SHARE_OF_SLOPE} of that. A fit does not prove a rate.",
     )
 
 
-def logarithm_claim(rows: Sequence[Row]) -> Claim:
+def logarithm_claim(rows: Sequence[Case]) -> Claim:
     findings, holds = [], True
     for row in rows:
         polylog, power = _size_fit("polylog", row), _size_fit("power", row)
@@ -128,18 +121,18 @@ def logarithm_claim(rows: Sequence[Row]) -> Claim:
             f"The neurons of {row['formula']} fit {polylog} to within {polylog.misfit:.0%}, and "
             f"a power of 1/eps to within {power.misfit:.0%}."
         )
-    return Claim(
+    return Claim.asymptotic(
         "Corollary 1: free depth needs only polylogarithmic size",
-        ASYMPTOTIC if holds else NOT_REPRODUCED,
+        holds,
         f"{' '.join(findings)} We ask that the logarithm fit better.",
     )
 
 
-def _size_fit(law: Law, row: Row) -> Fit | None:
+def _size_fit(law: Law, row: Case) -> Trend | None:
     return fit(law, row["eps"], row["neurons"]) if all(row["neurons"]) else None
 
 
-def _table(rows: Sequence[Row]) -> Table:
+def _table(rows: Sequence[Case]) -> Table:
     return Table(
         "The proven least width for an L2 error of ε, beside all the neurons of a deep network.",
         ["Formula", "ε", *(f"Floor at depth {depth}" for depth in DEPTHS), "Built, any depth"],

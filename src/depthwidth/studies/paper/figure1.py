@@ -20,11 +20,11 @@ _CHOICES = (
 
 def section(settings: Settings) -> Section:
     result = protocol.train(settings, "figure1", p=2, scale="none")
-    claims = [
-        protocol.depth_gap("Figure 1: depth gap", result),
-        protocol.fewer_parameters("Figure 1: better with fewer parameters", result),
-        protocol.diminishing_returns("Figure 1: diminishing returns from width", result),
-        protocol.much_wider("Figure 1: matching it takes far more width", result),
-    ]
+    tests = {
+        "Figure 1: depth gap": protocol.depth_gap,
+        "Figure 1: better with fewer parameters": protocol.fewer_parameters,
+        "Figure 1: diminishing returns from width": protocol.diminishing_returns,
+        "Figure 1: matching it takes far more width": protocol.much_wider,
+    }
     title = "Figure 1: learning the unit ball"
-    return protocol.experiment_section("figure1", title, _STATEMENT, _CHOICES, result, claims)
+    return protocol.experiment_section("figure1", title, _STATEMENT, _CHOICES, result, tests)

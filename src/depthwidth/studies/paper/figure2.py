@@ -15,15 +15,7 @@ from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.inspection import Inspection, ProvenError, inspect
 from depthwidth.network import Layer, Network
 from depthwidth.studies.paper.printed import printed_network
-from depthwidth.studies.paper.section import (
-    HOLDS,
-    NOT_REPRODUCED,
-    Claim,
-    Row,
-    Section,
-    Settings,
-    once_corrected,
-)
+from depthwidth.studies.paper.section import Case, Claim, Section, Settings
 
 BITS = 5
 FORMULA = "x^2"
@@ -72,13 +64,13 @@ def section(settings: Settings) -> Section:
 
 
 def printed_square(bits: int) -> Network:
-    """Every weight is a short dyadic number, so float64 holds the printed network exactly."""
+    """The paper's multiplier with x at both inputs. Float64 holds its weights exactly."""
     first, *rest = printed_network(bits, Fraction(1), Fraction(1, 256)).in_floats().layers
     return Network((Layer(first.weights.sum(axis=1, keepdims=True), first.bias), *rest))
 
 
 def repaired_square(bits: int) -> Network:
-    """That many digits leave an error just over 2^−bits/4, and one fewer leaves twice that."""
+    """Our multiplier for x². It needs `bits` bits for this eps: they err by about 2^−bits/4."""
     return build(FORMULA, BOX, 1.5 * 2.0**-bits / 4, method="bits")
 
 
@@ -93,7 +85,7 @@ def _figures(found: Inspection) -> dict[str, object]:
     }
 
 
-def growth_claim(rows: Sequence[Row]) -> Claim:
+def growth_claim(rows: Sequence[Case]) -> Claim:
     """Holds if k bits give 2^k pieces or more, and each bit costs only one more layer."""
     holds = all(
         all(row[name]["pieces"] >= 2 ** row["bits"] for row in rows)
@@ -101,30 +93,31 @@ def growth_claim(rows: Sequence[Row]) -> Claim:
         for name in ("printed", "repaired")
     )
     counts = ", ".join(f"{row['repaired']['pieces']:,}" for row in rows)
-    return Claim(
+    return Claim.tested(
         "Figure 2: the pieces grow exponentially",
-        HOLDS if holds else NOT_REPRODUCED,
+        holds,
         f"From {rows[0]['bits']} to {rows[-1]['bits']} bits, the repaired network has exactly "
         f"{counts} pieces. We ask of both networks that k bits give at least 2^k pieces, at one "
         "layer a bit.",
     )
 
 
-def accuracy_claim(row: Row) -> Claim:
+def accuracy_claim(row: Case) -> Claim:
     promised = 2.0 ** (1 - row["bits"])
     printed, repaired = row["printed"]["sup_error_lower"], row["repaired"]["sup_error"]
-    return Claim(
+    return Claim.corrected(
         f"Figure 2: {row['bits']} bits approximate x²",
-        once_corrected(printed > promised, repaired <= promised),
+        printed > promised,
+        repaired <= promised,
         f"The proof of Theorem 5 promises an error of {promised:g}. The largest error is proven to "
         f"be at least {rounded_down(printed)} for the printed network, and at most "
         f"{rounded_up(repaired)} for the repaired one.",
     )
 
 
-def plot_square(found: Inspection, name: str, ax: Axes | None = None) -> Axes:
+def plot_square(found: Inspection, name: str) -> Axes:
     assert found.partition is not None
-    ax = style.axes(ax)
+    ax = style.new_axes()
     x, values = found.partition.corners[:, 0], found.partition.values[:, 0]
     label = f"The {name} network: {found.network.neurons} neurons, {found.pieces} pieces"
     ax.plot(x, values, color=style.BUILT, linewidth=1, label=label)
@@ -135,7 +128,7 @@ def plot_square(found: Inspection, name: str, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _table(rows: Sequence[Row]) -> Table:
+def _table(rows: Sequence[Case]) -> Table:
     columns = ["pieces", "neurons", "error"]
     return Table(
         "Pieces are exact, and each error is a proven bound on the largest.",

@@ -23,9 +23,9 @@ _CHOICES = (
 
 def section(settings: Settings) -> Section:
     result = protocol.train(settings, "l1", p=1, scale=INPUT_SCALE)
-    claims = [
-        protocol.depth_gap("L1 experiment: depth gap", result),
-        protocol.fewer_parameters("L1 experiment: better with fewer parameters", result),
-    ]
+    tests = {
+        "L1 experiment: depth gap": protocol.depth_gap,
+        "L1 experiment: better with fewer parameters": protocol.fewer_parameters,
+    }
     title = "The L1 experiment (our own design)"
-    return protocol.experiment_section("l1", title, _STATEMENT, _CHOICES, result, claims)
+    return protocol.experiment_section("l1", title, _STATEMENT, _CHOICES, result, tests)

@@ -1,25 +1,17 @@
-"""Theorem 3: a hinge of the L1 norm on thin shells, trained at depth 2 and exact at depth 3."""
+"""Theorem 3: relu(‖x‖₁ − 1) on thin shells, trained at depth 2 and exact at depth 3."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 from depthwidth.compiler import build
-from depthwidth.core.files import make_folder
 from depthwidth.core.page import Picture, Table
 from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.core.rigor import float_up, rational
 from depthwidth.floors.l1 import RATE, l1_shell_floor
-from depthwidth.studies.paper.radial_plots import Rows, plot_shells
-from depthwidth.studies.paper.section import (
-    ASYMPTOTIC,
-    HOLDS,
-    NOT_REPRODUCED,
-    Claim,
-    Section,
-    Settings,
-)
+from depthwidth.studies.paper.radial_plots import plot_shells
+from depthwidth.studies.paper.section import Case, Claim, Section, Settings
 from depthwidth.target import make_target
 
 FORMULA = "relu(norm1(x) - 1)"
@@ -97,21 +89,15 @@ def _train(settings: Settings, dimension: int, shell: Fraction) -> list[dict[str
 
 
 def _build(settings: Settings, dimension: int, delta: float) -> dict[str, Any]:
-    """The box holds every shell, so the square of the proven bound is a bound of each MSE."""
+    """The exact depth-3 network. Its box holds every shell, so its bound² bounds each MSE."""
     network = build(FORMULA, {f"x[{dimension}]": (-2, 2)}, _ROUNDING, max_depth=3)
     assert network.bound is not None
-    name = f"exact-d{dimension}.onnx"
-    network.save(make_folder(settings.output / "l1-radial") / name)
-    return {
-        "dimension": dimension,
-        "hidden": list(network.hidden),
-        "bound": network.bound,
-        "mse_over_delta": float_up(rational(network.bound) ** 2 / rational(delta)),
-        "network": f"l1-radial/{name}",
-    }
+    kept = settings.keep(network, f"l1-radial/exact-d{dimension}.onnx")
+    ratio = float_up(rational(network.bound) ** 2 / rational(delta))
+    return {"dimension": dimension, **kept, "mse_over_delta": ratio}
 
 
-def _rate_claim(rows: Rows) -> Claim:
+def _rate_claim(rows: Sequence[Case]) -> Claim:
     findings, grows = [], True
     for dimension in sorted({row["dimension"] for row in rows}):
         own = [row for row in rows if row["dimension"] == dimension]
@@ -123,9 +109,9 @@ def _rate_claim(rows: Rows) -> Claim:
             needed.append(min(enough, default=math.inf))
         grows &= needed[-1] >= needed[0]
         findings.append(f"In {dimension} dimensions: {', '.join(parts)}.")
-    return Claim(
+    return Claim.asymptotic(
         "Theorem 3: the width that depth 2 needs",
-        ASYMPTOTIC if grows else NOT_REPRODUCED,
+        grows,
         "Its constants are unknown, so no run can confirm or refute it. We ask only that the "
         "thinnest shell take no less width than the thickest. These are the least "
         f"trained widths, up to {max(row['width'] for row in rows)}, that reached δ/2. "
@@ -138,15 +124,15 @@ def _delta_claim() -> Claim:
     shells = [Fraction(1, 10**power) for power in (1, 2, 3, 4)]
     deltas = [_delta(shell) for shell in shells]
     ratios = [delta / float(shell) ** 2 for delta, shell in zip(deltas, shells, strict=True)]
-    return Claim(
+    return Claim.tested(
         "Theorem 3: δ is of order ε² for the hinge",
-        HOLDS if 0 < max(ratios) < 2 * min(ratios) else NOT_REPRODUCED,
+        0 < max(ratios) < 2 * min(ratios),
         f"The proven δ is {rounded_down(deltas[0], 6)} at ε = 0.1. From there to ε = 0.0001, δ/ε² "
         f"stays between {rounded_down(min(ratios))} and {rounded_up(max(ratios))}.",
     )
 
 
-def _exact_claim(networks: Sequence[Mapping[str, Any]]) -> Claim:
+def _exact_claim(networks: Sequence[Case]) -> Claim:
     holds = all(
         len(network["hidden"]) == 2
         and max(network["hidden"]) <= 2 * network["dimension"]
@@ -154,16 +140,16 @@ def _exact_claim(networks: Sequence[Mapping[str, Any]]) -> Claim:
         for network in networks
     )
     last = networks[-1]
-    return Claim(
+    return Claim.tested(
         "Theorem 3: depth 3 is exact at width 2d",
-        HOLDS if holds else NOT_REPRODUCED,
+        holds,
         f"In {last['dimension']} dimensions, hidden layers of "
         f"{' and '.join(map(str, last['hidden']))} neurons have a proven error of at most "
         f"{rounded_up(last['bound'])}, rounding included.",
     )
 
 
-def _table(rows: Rows) -> Table:
+def _table(rows: Sequence[Case]) -> Table:
     widths = sorted({row["width"] for row in rows})
     lines: dict[tuple[int, float, str], list[float | None]] = {}
     for row in sorted(rows, key=lambda row: (row["dimension"], -row["shell"], row["width"])):

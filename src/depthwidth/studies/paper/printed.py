@@ -55,7 +55,7 @@ def ceil_log2(value: Fraction) -> int:
 
 
 def printed_bits(reach: Fraction, eps: Fraction) -> int:
-    """The proof's k, for factors in [−reach, reach]. Its logarithms are to base 2."""
+    """The proof's number of bits for factors in [−reach, reach], with logarithms to base 2."""
     return 2 * ceil_log2(8 * reach / eps)
 
 
@@ -65,7 +65,7 @@ def size_budget(reach: Fraction, eps: Fraction) -> tuple[int, int]:
 
 
 def printed_network(bits: int, reach: Fraction, delta: Fraction | None = None) -> ExactNetwork:
-    """Meant to give x·y for x in [0, 1] and |y| ≤ reach. By default δ is 2^−bits.
+    """The paper's network for x·y, with x in [0, 1] and |y| ≤ reach. By default δ is 2^−bits.
 
     Bit i is σ_δ(φ^i(x − 2^(−i−1))), and the output is Σ [2^−i·y + bit i − 1]. The proof does not
     say how one neuron carries y. Ours carries y + reach, which loses nothing.
@@ -96,7 +96,7 @@ def printed_network(bits: int, reach: Fraction, delta: Fraction | None = None) -
 
 
 def printed_product(x: Fraction, y: Fraction, reach: Fraction, eps: Fraction) -> Fraction:
-    """The whole proof for x in [−reach, reach]: it maps x to [0, 1], multiplies, and maps back."""
+    """The paper's x·y for |x| ≤ reach: it maps x to [0, 1], multiplies, and maps back."""
     network = printed_network(printed_bits(reach, eps), reach)
     return 2 * reach * network((x + reach) / (2 * reach), y) - reach * y
 

@@ -1,11 +1,11 @@
 """The experiment of section 3.1, on the ball of any norm, and the tests of its claims."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
 
 from depthwidth.core.page import Picture
-from depthwidth.studies.paper.section import HOLDS, NOT_REPRODUCED, Claim, Section, Settings
+from depthwidth.studies.paper.section import Claim, Section, Settings
 from depthwidth.training.sweeps import SweepResult
 from depthwidth.training.sweeps.analysis import compare
 from depthwidth.training.sweeps.page import run_table, shape_table
@@ -46,6 +46,9 @@ _QUICK: dict[str, Any] = {
 # The paper says "much larger". This is our reading of it.
 _MUCH = 1.5
 
+Test = Callable[[SweepResult], tuple[bool, str]]
+"""Says whether a claim holds, and gives the evidence in words."""
+
 
 def train(settings: Settings, folder: str, p: int, scale: str | float) -> SweepResult:
     """The five networks on the indicator of the unit Lp ball."""
@@ -65,7 +68,7 @@ def experiment_section(
     statement: str,
     choices: str,
     result: SweepResult,
-    claims: Sequence[Claim],
+    tests: Mapping[str, Test],
 ) -> Section:
     seeds = len(result.shapes[0].runs)
     spread = f"Bands span {seeds} seeds." if seeds > 1 else "One seed."
@@ -80,64 +83,48 @@ def experiment_section(
     for run in data["runs"]:
         run["network"] = run["network"] and f"{name}/{run['network']}"
     tables = [shape_table(result), run_table(result)]
+    claims = [judged(claim, test, result) for claim, test in tests.items()]
     method = [_what_ran(result), choices]
     return Section(
         title, statement, method, claims, pictures, tables, data | {"study": result.study}
     )
 
 
-def depth_gap(name: str, result: SweepResult) -> Claim:
-    """Holds if the deep network beats each shallow one by more than chance explains."""
-    if failed := _failure(name, result):
-        return failed
+def depth_gap(result: SweepResult) -> tuple[bool, str]:
+    """Whether the deep network beats each shallow one by more than chance explains."""
     deep, shallow = result.shape(DEEP), [result.shape(hidden) for hidden in SHALLOW]
     best = min(shallow, key=lambda shape: shape.mean("val"))
-    holds = all(compare(deep, shape, "val").high < 1 for shape in shallow)
-    return Claim(
-        name,
-        HOLDS if holds else NOT_REPRODUCED,
+    return all(compare(deep, shape, "val").high < 1 for shape in shallow), (
         f"Depth 3 reached an estimated validation RMSE of {deep.mean('val'):.3f}, and the best "
-        f"depth-2 network, of width {best.label}, {best.mean('val'):.3f}. {_ratio(deep, best)}",
+        f"depth-2 network, of width {best.label}, {best.mean('val'):.3f}. {_ratio(deep, best)}"
     )
 
 
-def fewer_parameters(name: str, result: SweepResult) -> Claim:
-    if failed := _failure(name, result):
-        return failed
+def fewer_parameters(result: SweepResult) -> tuple[bool, str]:
     deep, widest = result.shape(DEEP), result.shape(SHALLOW[-1])
-    return Claim(
-        name,
-        HOLDS if compare(deep, widest, "val").high < 1 else NOT_REPRODUCED,
+    return compare(deep, widest, "val").high < 1, (
         f"With {deep.parameters:,} parameters, depth 3 reached {deep.mean('val'):.3f}. With "
-        f"{widest.parameters:,}, depth 2 reached {widest.mean('val'):.3f}. {_ratio(deep, widest)}",
+        f"{widest.parameters:,}, depth 2 reached {widest.mean('val'):.3f}. {_ratio(deep, widest)}"
     )
 
 
-def diminishing_returns(name: str, result: SweepResult) -> Claim:
-    if failed := _failure(name, result):
-        return failed
+def diminishing_returns(result: SweepResult) -> tuple[bool, str]:
     first, *later = _gains(result)
-    return Claim(
-        name,
-        HOLDS if first > 0 and first >= _MUCH * max(later) else NOT_REPRODUCED,
+    return first > 0 and first >= _MUCH * max(later), (
         f"Doubling the width from 100, 200 and 400 lowered validation RMSE by {first:.4f}, "
         f"{later[0]:.4f} and {later[1]:.4f}. We ask that the first be at least {_MUCH} times "
-        "each of the others.",
+        "each of the others."
     )
 
 
-def much_wider(name: str, result: SweepResult) -> Claim:
-    """Holds if one more doubling, as good as the best seen, would not close the gap."""
-    if failed := _failure(name, result):
-        return failed
+def much_wider(result: SweepResult) -> tuple[bool, str]:
+    """Whether one more doubling of width, as good as the best seen, would leave a gap."""
     gap = result.shape(SHALLOW[-1]).mean("val") - result.shape(DEEP).mean("val")
     gain = max(0, *_gains(result))
-    return Claim(
-        name,
-        HOLDS if gap > gain else NOT_REPRODUCED,
+    return gap > gain, (
         f"Width 800 trails depth 3 by {gap:.4f} in validation RMSE, and no doubling gained more "
         f"than {gain:.4f}. We ask that one more such doubling would not close the gap. That is an "
-        "extrapolation: no wider network was trained.",
+        "extrapolation: no wider network was trained."
     )
 
 
@@ -153,12 +140,11 @@ def _ratio(deep: Shape, shallow: Shape) -> str:
     return ratio
 
 
-def _failure(name: str, result: SweepResult) -> Claim | None:
-    lost = [shape.label for shape in result.shapes if not shape.good]
-    evidence = (
-        f"Every run of {' and '.join(lost)} diverged or went dead, so nothing can be compared."
-    )
-    return Claim(name, NOT_REPRODUCED, evidence) if lost else None
+def judged(name: str, test: Test, result: SweepResult) -> Claim:
+    if lost := " and ".join(shape.label for shape in result.shapes if not shape.good):
+        evidence = f"Every run of {lost} diverged or went dead, so nothing can be compared."
+        return Claim.tested(name, False, evidence)
+    return Claim.tested(name, *test(result))
 
 
 def _what_ran(result: SweepResult) -> str:

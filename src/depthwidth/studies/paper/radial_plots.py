@@ -1,13 +1,12 @@
 """The pictures of Theorems 1 and 3: floors, trained networks and built ones on the same axes."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal
 
 from matplotlib.axes import Axes
 
 from depthwidth.core import style
-
-Rows = Sequence[Mapping[str, Any]]
+from depthwidth.studies.paper.section import Case
 
 _BALL_LINES = (
     ("trained_depth2", "Depth 2, trained (estimated)", style.TRAINED, "o-"),
@@ -18,14 +17,9 @@ _BALL_LINES = (
 _BALL_AXES = {"width": "Neurons in the first layer", "dimension": "Dimension"}
 
 
-def plot_ball(
-    rows: Rows,
-    against: Literal["width", "dimension"],
-    far_width: int,
-    ax: Axes | None = None,
-) -> Axes:
+def plot_ball(rows: Sequence[Case], against: Literal["width", "dimension"], far_width: int) -> Axes:
     """RMSE on the ball. Each row also has the floor at `far_width`, as `far_rmse_floor`."""
-    ax = style.new_axes((6.4, 4.6)) if ax is None else ax
+    ax = style.new_axes((6.4, 4.6))
     far = ("far_rmse_floor", f"Depth 2, floor at width {far_width:,} (proven)", style.FLOOR, "--")
     for key, label, colour, line in (*_BALL_LINES, far):
         points = [(row[against], row[key]) for row in rows if row[key]]
@@ -36,9 +30,9 @@ def plot_ball(
     return ax
 
 
-def plot_shells(rows: Rows, exact_width: int, exact_ratio: str, ax: Axes | None = None) -> Axes:
+def plot_shells(rows: Sequence[Case], exact_width: int, exact_ratio: str) -> Axes:
     """Trained depth-2 MSE over δ in one dimension, with the exact network below the scale."""
-    ax = style.new_axes((6.4, 4.6)) if ax is None else ax
+    ax = style.new_axes((6.4, 4.6))
     shells = sorted({row["shell"] for row in rows}, reverse=True)
     for shell, colour, marker in zip(shells, style.COLOURS[2:], "osD^v", strict=False):
         points = [
@@ -53,14 +47,8 @@ def plot_shells(rows: Rows, exact_width: int, exact_ratio: str, ax: Axes | None 
     ax.set(xlabel="Neurons in the first layer", ylabel="MSE / δ", xscale="log", yscale="log")
     low, high = ax.get_ylim()
     ax.set_ylim(low / 1.6, high)
-    ax.plot(
-        [exact_width],
-        [low / 1.5],
-        "v",
-        color=style.BUILT,
-        markersize=9,
-        label=f"Depth 3, built: at most {exact_ratio} (proven)",
-    )
+    label = f"Depth 3, built: at most {exact_ratio} (proven)"
+    ax.plot([exact_width], [low / 1.5], "v", color=style.BUILT, markersize=9, label=label)
     ax.annotate(
         "off the scale",
         (exact_width, low / 1.5),

@@ -1,4 +1,4 @@
-"""What a recipe is given, and what it returns."""
+"""What the code for one part of the paper is given, and what it returns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,20 +26,13 @@ _TONES: dict[Outcome, Literal["good", "mixed", "bad", "plain"]] = {
     ASYMPTOTIC: "plain",
 }
 
-Row = Mapping[str, Any]
-"""The figures of one case, as they go into the JSON."""
-
-
-def once_corrected(printed_fails: bool, corrected_holds: bool) -> Outcome:
-    """The verdict of a run that tries both a counterexample and our version of the claim."""
-    if not corrected_holds:
-        return NOT_REPRODUCED
-    return CORRECTED if printed_fails else HOLDS
+Case = Mapping[str, Any]
+"""The figures of one case that a section ran, as they go into the JSON."""
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The user's choices. `steps` and `seeds` are None unless they override the recipe's own."""
+    """The user's choices. `steps` and `seeds` are None unless they override a section's own."""
 
     output: Path
     quick: bool = False
@@ -64,8 +57,8 @@ class Settings:
             **keywords,
         )
 
-    def keep(self, network: Network, name: str) -> Row:
-        """Save a network under the output folder, and describe it."""
+    def keep(self, network: Network, name: str) -> Case:
+        """Save a network under the output folder, and return its shape, bound and file name."""
         make_folder((self.output / name).parent)
         network.save(self.output / name)
         return {"hidden": list(network.hidden), "bound": network.bound, "network": name}
@@ -78,6 +71,21 @@ class Claim:
     name: str
     verdict: Outcome
     evidence: str
+
+    @classmethod
+    def tested(cls, name: str, holds: bool, evidence: str) -> "Claim":
+        return cls(name, HOLDS if holds else NOT_REPRODUCED, evidence)
+
+    @classmethod
+    def asymptotic(cls, name: str, trend_seen: bool, evidence: str) -> "Claim":
+        """A rate with unknown constants, of which a run can only show the trend."""
+        return cls(name, ASYMPTOTIC if trend_seen else NOT_REPRODUCED, evidence)
+
+    @classmethod
+    def corrected(cls, name: str, printed_fails: bool, ours_holds: bool, evidence: str) -> "Claim":
+        """A claim that was tried both as printed and in our version."""
+        verdict: Outcome = CORRECTED if printed_fails else HOLDS
+        return cls(name, verdict if ours_holds else NOT_REPRODUCED, evidence)
 
     def block(self) -> Verdict:
         return Verdict(f"{self.name}: {self.verdict}", self.evidence, _TONES[self.verdict])

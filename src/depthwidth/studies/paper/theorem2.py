@@ -15,15 +15,7 @@ from depthwidth.core.printing import rounded_up
 from depthwidth.core.rigor import Ball, Rational, rational, upper, working_precision
 from depthwidth.floors.counting import least
 from depthwidth.network import Network
-from depthwidth.studies.paper.section import (
-    HOLDS,
-    NOT_REPRODUCED,
-    Claim,
-    Row,
-    Section,
-    Settings,
-    once_corrected,
-)
+from depthwidth.studies.paper.section import Case, Claim, Section, Settings
 from depthwidth.target import make_target
 
 FORMULA = "norm2(x) <= 1"
@@ -91,7 +83,7 @@ def ring_law(eta: Fraction) -> str:
 
 
 def paper_width(dimension: int, constant: int) -> int:
-    """The theorem's other term, c·√(1/2δ), is the smaller one for every δ under 1."""
+    """The theorem's width, 8c·d²/δ. Its other term, c·√(1/2δ), is smaller for any δ under 1."""
     return math.floor(8 * constant * dimension**2 / DELTA)
 
 
@@ -110,8 +102,8 @@ def _ball(dimension: int, law: str, activation: str = "relu") -> Network:
     return build(FORMULA, dist={f"x[{dimension}]": law}, mse=float(DELTA), activation=activation)
 
 
-def _estimate(network: Network, eta: Fraction, count: int) -> Row:
-    """With Hoeffding's 95% interval: the squared errors lie in [0, 1]."""
+def _estimate(network: Network, eta: Fraction, count: int) -> Case:
+    """The sampled MSE on a ring, and Hoeffding's 95% interval for squared errors in [0, 1]."""
     target = make_target(FORMULA, dist={"x[2]": ring_law(eta)})
     points = target.sample(np.random.default_rng(0), count)
     mse = float(np.mean((network(points) - target(points)) ** 2))
@@ -119,16 +111,17 @@ def _estimate(network: Network, eta: Fraction, count: int) -> Row:
     return {"fixed_mse": mse, "fixed_interval": [max(0.0, mse - margin), mse + margin]}
 
 
-def ring_claim(rings: Sequence[Row], allowed: int) -> Claim:
+def ring_claim(rings: Sequence[Case], allowed: int) -> Claim:
     built = [row for row in rings if "bound" in row]
     sound = all(
         len(row["hidden"]) == 2 and row["bound"] <= DELTA and max(row["hidden"]) >= row["min_width"]
         for row in built
     )
     thinnest, last = rings[-1], built[-1]
-    return Claim(
+    return Claim.corrected(
         "Theorem 2: one width suits every distribution",
-        once_corrected(thinnest["min_width"] > allowed, sound),
+        thinnest["min_width"] > allowed,
+        sound,
         f"With c = {CONSTANT}, the theorem allows width {allowed:,}. On the ring with η = "
         f"{thinnest['eta']:g}, ReLU networks provably need {thinnest['min_width']:,}. Sized for "
         f"the ring, widths of {max(built[0]['hidden']):,} at η = {built[0]['eta']:g} to "
@@ -137,20 +130,20 @@ def ring_claim(rings: Sequence[Row], allowed: int) -> Claim:
     )
 
 
-def spread_claim(spread: Sequence[Row]) -> Claim:
+def spread_claim(spread: Sequence[Case]) -> Claim:
     within = sum(row["bound"] <= DELTA and max(row["hidden"]) <= row["allowed"] for row in spread)
     share = max(max(row["hidden"]) / row["allowed"] for row in spread)
-    return Claim(
+    return Claim.tested(
         "Theorem 2: that width suits the experiment's distribution",
-        HOLDS if within == len(spread) else NOT_REPRODUCED,
+        within == len(spread),
         f"Of {len(spread)} ReLU, sigmoid and threshold networks, {within} have a proven MSE of at "
         f"most {float(DELTA):g} within the width for c = 1. None uses more than "
         f"{rounded_up(100 * share, 2)}% of it.",
     )
 
 
-def plot_widths(rings: Sequence[Row], ax: Axes | None = None) -> Axes:
-    ax = style.axes(ax)
+def plot_widths(rings: Sequence[Case]) -> Axes:
+    ax = style.new_axes()
     built = [(1 / row["eta"], max(row["hidden"])) for row in rings if "hidden" in row]
     thinness, floors = [1 / row["eta"] for row in rings], [row["min_width"] for row in rings]
     ax.loglog(*zip(*built, strict=True), "o-", color=style.BUILT, label="Built for that ring")
@@ -164,7 +157,7 @@ def plot_widths(rings: Sequence[Row], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _ring_table(rings: Sequence[Row]) -> Table:
+def _ring_table(rings: Sequence[Case]) -> Table:
     rows = []
     for row in rings:
         built: list[object] = [None] * 3
@@ -179,7 +172,7 @@ def _ring_table(rings: Sequence[Row]) -> Table:
     )
 
 
-def _spread_table(spread: Sequence[Row]) -> Table:
+def _spread_table(spread: Sequence[Case]) -> Table:
     return Table(
         "A uniform direction, and a norm uniform on [0, 2].",
         ["Dimension", "Activation", "Width", "The paper's, if c = 1", "Proven MSE"],

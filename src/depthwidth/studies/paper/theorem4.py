@@ -18,15 +18,7 @@ from depthwidth.floors import Floors
 from depthwidth.floors.result import answer
 from depthwidth.inspection import ProvenError, inspect
 from depthwidth.studies.paper.comb import LEAST_MEASURE, Comb
-from depthwidth.studies.paper.section import (
-    HOLDS,
-    NOT_REPRODUCED,
-    Claim,
-    Row,
-    Section,
-    Settings,
-    once_corrected,
-)
+from depthwidth.studies.paper.section import Case, Claim, Section, Settings
 from depthwidth.target import make_target
 
 BOXES: dict[str, Mapping[str, Any]] = {
@@ -96,10 +88,10 @@ def section(settings: Settings) -> Section:
     return Section(title, _STATEMENT, method, claims, pictures, tables, data)
 
 
-def measure(formula: str, accuracies: Sequence[float]) -> list[Row]:
+def measure(formula: str, accuracies: Sequence[float]) -> list[Case]:
     target = make_target(formula, BOXES[formula])
     builder, floors = Builder(target), Floors(target, "mse")
-    rows: list[Row] = []
+    rows: list[Case] = []
     for depth in _DEPTHS:
         for eps in accuracies:
             network = builder.build(Request(eps, max_depth=depth))
@@ -114,7 +106,7 @@ def measure(formula: str, accuracies: Sequence[float]) -> list[Row]:
     return rows
 
 
-def run_comb(comb: Comb) -> Row:
+def run_comb(comb: Comb) -> Case:
     mse, claimed = comb.mean_square(), LEAST_MEASURE**5 / _ZERO_SHAPE
     return {
         "teeth": comb.teeth,
@@ -127,20 +119,18 @@ def run_comb(comb: Comb) -> Row:
     }
 
 
-def line_claim(rows: Sequence[Row]) -> Claim:
-    return Claim(
-        "Theorem 4: the floor in one variable",
-        HOLDS if _floors_hold(rows) else NOT_REPRODUCED,
-        _floor_evidence(rows),
-    )
+def line_claim(rows: Sequence[Case]) -> Claim:
+    name = "Theorem 4: the floor in one variable"
+    return Claim.tested(name, _floors_hold(rows), _floor_evidence(rows))
 
 
-def comb_claim(combs: Sequence[Row], rows: Sequence[Row]) -> Claim:
+def comb_claim(combs: Sequence[Case], rows: Sequence[Case]) -> Claim:
     finest = combs[-1]
     holds = _floors_hold(rows) and all(comb["floor"] <= comb["mse"] for comb in combs)
-    return Claim(
+    return Claim.corrected(
         "Theorem 4: the floor in several variables",
-        once_corrected(finest["mse"] < finest["paper_floor"], holds),
+        finest["mse"] < finest["paper_floor"],
+        holds,
         f"With {finest['teeth']:,} teeth, the zero network has a proven MSE of at most "
         f"{rounded_up(finest['mse'])}, against a claimed floor of "
         f"{rounded_down(finest['paper_floor'])}. So c could be at most "
@@ -149,11 +139,11 @@ def comb_claim(combs: Sequence[Row], rows: Sequence[Row]) -> Claim:
     )
 
 
-def _floors_hold(rows: Sequence[Row]) -> bool:
+def _floors_hold(rows: Sequence[Case]) -> bool:
     return all(0 < row[key] <= row["mse_lower"] for row in rows for key in ("floor", "paper_floor"))
 
 
-def _floor_evidence(rows: Sequence[Row]) -> str:
+def _floor_evidence(rows: Sequence[Case]) -> str:
     above = sum(_floors_hold([row]) for row in rows)
     ours, papers = (max(row[key] / row["mse"] for row in rows) for key in ("floor", "paper_floor"))
     return (
@@ -163,9 +153,9 @@ def _floor_evidence(rows: Sequence[Row]) -> str:
     )
 
 
-def plot_comb(comb: Comb, ax: Axes | None = None) -> Axes:
-    """The curvature is measured from the formula itself, by second differences."""
-    ax = style.new_axes((6.4, 3.2)) if ax is None else ax
+def plot_comb(comb: Comb) -> Axes:
+    """Where the curvature is at least 1, measured by second differences of the formula."""
+    ax = style.new_axes((6.4, 3.2))
     x, y = np.meshgrid(np.linspace(0, 1, 601), np.linspace(0, 1, 301))
     values = comb.target()(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
     curvature = np.diff(values, 2, axis=1) * 600**2
@@ -176,8 +166,8 @@ def plot_comb(comb: Comb, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_combs(combs: Sequence[Row], ax: Axes | None = None) -> Axes:
-    ax = style.new_axes((6.4, 3.4)) if ax is None else ax
+def plot_combs(combs: Sequence[Case]) -> Axes:
+    ax = style.new_axes((6.4, 3.4))
     teeth, errors, floors = ([c[key] for c in combs] for key in ("teeth", "mse", "paper_floor"))
     ax.loglog(teeth, errors, "o-", color=style.BUILT, label="The zero network (proven)")
     label = f"The paper's floor, if c = 1/{INVERSE_CONSTANT}"
@@ -190,8 +180,8 @@ def plot_combs(combs: Sequence[Row], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_floors(rows: Sequence[Row], ax: Axes | None = None) -> Axes:
-    ax = style.axes(ax)
+def plot_floors(rows: Sequence[Case]) -> Axes:
+    ax = style.new_axes()
     for several, marker, count in ((False, "o", "one variable"), (True, "^", "two variables")):
         chosen = [row for row in rows if (row["inputs"] > 1) == several]
         errors = [row["mse"] for row in chosen]
@@ -205,7 +195,7 @@ def plot_floors(rows: Sequence[Row], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _comb_table(combs: Sequence[Row]) -> Table:
+def _comb_table(combs: Sequence[Case]) -> Table:
     return Table(
         "The combs. All have λ = 1 and σ ≥ 1/3, and the figures are proven.",
         ["Teeth", "η", "MSE of the zero network", "Largest possible c", "Our floor"],
@@ -219,7 +209,7 @@ def _comb_table(combs: Sequence[Row]) -> Table:
     )
 
 
-def _floor_table(rows: Sequence[Row]) -> Table:
+def _floor_table(rows: Sequence[Case]) -> Table:
     return Table(
         "Mean squared errors on the unit interval or square. All are proven.",
         ["Formula", "Hidden layers", "Achieved, at most", "Our floor", "The paper's form"],

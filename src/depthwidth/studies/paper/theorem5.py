@@ -23,7 +23,7 @@ from depthwidth.studies.paper.printed import (
     printed_network,
     size_budget,
 )
-from depthwidth.studies.paper.section import Claim, Row, Section, Settings, once_corrected
+from depthwidth.studies.paper.section import Case, Claim, Section, Settings
 from depthwidth.target import make_target
 
 REACH = Fraction(4)
@@ -119,7 +119,7 @@ def multiplier(reach: Fraction, eps: Fraction) -> Network:
     return build("x*y", dict.fromkeys("xy", (-reach, reach)), float(eps), method="bits")
 
 
-def budget_floor(reach: int, eps: int) -> Row:
+def budget_floor(reach: int, eps: int) -> Case:
     """The proven least error of any network within the theorem's width and depth."""
     width, depth = size_budget(Fraction(reach), Fraction(eps))
     floors = Floors(make_target("x*y", dict.fromkeys("xy", (-reach, reach))))
@@ -129,7 +129,7 @@ def budget_floor(reach: int, eps: int) -> Row:
 
 def _run_at(
     x: Fraction, y: Fraction, cause: str, printed: ExactNetwork, repaired: ExactNetwork
-) -> Row:
+) -> Case:
     row: dict[str, Any] = {"x": str(x), "y": str(y), "product": str(x * y), "cause": cause}
     for name, network in (("printed", printed), ("repaired", repaired)):
         output = network(x, y)
@@ -149,7 +149,7 @@ def _sampled_error(network: ExactNetwork, count: int) -> float:
     return float(max(abs(network(x, y) - x * y) for x, y in points))
 
 
-def _size(reach: Fraction, eps: Fraction) -> Row:
+def _size(reach: Fraction, eps: Fraction) -> Case:
     network = multiplier(reach, eps)
     width, depth = size_budget(reach, eps)
     return {
@@ -163,29 +163,31 @@ def _size(reach: Fraction, eps: Fraction) -> Row:
     }
 
 
-def accuracy_claim(points: Sequence[Row], grid: Row, bound: float | None, eps: float) -> Claim:
+def accuracy_claim(points: Sequence[Case], grid: Case, bound: float | None, eps: float) -> Claim:
     assert bound is not None
     failures = sum(row["printed_error"] > eps for row in points)
     worst = {name: max(grid[name], *(row[f"{name}_error"] for row in points)) for name in grid}
-    return Claim(
+    return Claim.corrected(
         "Theorem 5: the network multiplies to within ε",
-        once_corrected(worst["printed"] > eps, worst["repaired"] <= bound <= eps),
+        worst["printed"] > eps,
+        worst["repaired"] <= bound <= eps,
         f"With ε = {eps:g}, the printed network fails at {failures} of {len(points)} chosen "
         f"points, and errs by up to {worst['printed']:.3g} on a grid. The repaired one has a "
         f"proven error of at most {rounded_up(bound)} on the whole box, rounding included.",
     )
 
 
-def size_claim(sizes: Sequence[Row], huge: Row) -> Claim:
+def size_claim(sizes: Sequence[Case], huge: Case) -> Claim:
     within = sum(
         row["bound"] <= row["eps"]
         and row["width"] <= row["width_budget"]
         and row["depth"] <= row["depth_budget"]
         for row in sizes
     )
-    return Claim(
+    return Claim.corrected(
         "Theorem 5: that width and depth are enough",
-        once_corrected(huge["floor"] > huge["eps"], within == len(sizes)),
+        huge["floor"] > huge["eps"],
+        within == len(sizes),
         f"The repaired network fits the budget in {within} of {len(sizes)} cases with "
         f"ε ≤ {max(row['eps'] for row in sizes):g} and {float(_LEAST_RELATIVE_ERROR):g} ≤ ε/M² "
         f"< 1. The theorem allows any ε, and at M = {huge['reach']:.0e} and ε = "
@@ -194,8 +196,8 @@ def size_claim(sizes: Sequence[Row], huge: Row) -> Claim:
     )
 
 
-def plot_errors(errors: FloatArray, ax: Axes | None = None) -> Axes:
-    ax = style.new_axes((6.4, 3.2)) if ax is None else ax
+def plot_errors(errors: FloatArray) -> Axes:
+    ax = style.new_axes((6.4, 3.2))
     eps, reach = float(EPS), float(REACH)
     ys, xs = np.linspace(-reach, reach, len(errors)), np.linspace(0, 1, errors.shape[1])
     colours = colormaps["Oranges"].with_extremes(under="#cfe6f5")
@@ -208,8 +210,8 @@ def plot_errors(errors: FloatArray, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_sizes(sizes: Sequence[Row], ax: Axes | None = None) -> Axes:
-    ax = style.axes(ax)
+def plot_sizes(sizes: Sequence[Case]) -> Axes:
+    ax = style.new_axes()
     for key, marker, colour in (("depth", "o", style.BUILT), ("width", "s", style.COLOURS[4])):
         allowed, used = ([row[name] for row in sizes] for name in (f"{key}_budget", key))
         ax.plot(allowed, used, marker, color=colour, ms=5, label=key.capitalize())
@@ -219,7 +221,7 @@ def plot_sizes(sizes: Sequence[Row], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _point_table(points: Sequence[Row]) -> Table:
+def _point_table(points: Sequence[Case]) -> Table:
     return Table(
         "Outputs in exact rationals. The repaired network's are shown to four digits.",
         ["x", "y", "x·y", "Printed", "Repaired", "Cause"],
@@ -231,7 +233,7 @@ def _point_table(points: Sequence[Row]) -> Table:
     )
 
 
-def _size_table(sizes: Sequence[Row]) -> Table:
+def _size_table(sizes: Sequence[Case]) -> Table:
     return Table(
         "The repaired network, with the theorem's budget in brackets.",
         ["M", "ε", "Proven error", "Width", "Depth"],

@@ -15,15 +15,7 @@ from depthwidth.core.page import Picture, Table
 from depthwidth.core.printing import rounded_up
 from depthwidth.core.rigor import to_fraction
 from depthwidth.studies.paper.printed import printed_product
-from depthwidth.studies.paper.section import (
-    ASYMPTOTIC,
-    NOT_REPRODUCED,
-    Claim,
-    Row,
-    Section,
-    Settings,
-    once_corrected,
-)
+from depthwidth.studies.paper.section import Case, Claim, Section, Settings
 from depthwidth.target import Target, make_target
 from depthwidth.target.formula.graph import Input, Linear, Product
 from depthwidth.target.formula.ranges import Ranges
@@ -73,13 +65,13 @@ def section(settings: Settings) -> Section:
     return Section(title, _STATEMENT, method, claims, [picture], [_table(rows)], data)
 
 
-def compile_program(formula: str, accuracies: Sequence[float]) -> list[Row]:
+def compile_program(formula: str, accuracies: Sequence[float]) -> list[Case]:
     """A row for each accuracy. It has no shape and no bound if no network could be proven."""
     target = make_target(formula, dict.fromkeys(PROGRAMS[formula], (0, 1)))
     builder, (operations, reach) = Builder(target), program_size(target)
     one, half, rest = Fraction(1), Fraction(1, 2), target.inputs - 1
     points = [[one, *[one] * rest], [half, *[one] * rest], [half, *[half] * rest]]
-    rows: list[Row] = []
+    rows: list[Case] = []
     for eps in accuracies:
         measure = operations * math.log2(1 / eps) + operations**2 * math.log2(reach)
         share = Fraction(eps) / operations
@@ -93,7 +85,7 @@ def compile_program(formula: str, accuracies: Sequence[float]) -> list[Row]:
 
 
 def program_size(target: Target) -> tuple[int, Fraction]:
-    """The theorem's t and M, for a formula whose sums each have two terms."""
+    """The count of operations, t, and their largest value, M. Each sum must have two terms."""
     assert target.box is not None
     nodes, ranges = target.formula.nodes, Ranges(target.formula, target.box)
     reach = max(ranges[position].magnitude for position in range(len(nodes)))
@@ -119,34 +111,35 @@ def printed_error(
     return abs(printed[output] - exact[output])
 
 
-def accuracy_claim(rows: Sequence[Row]) -> Claim:
+def accuracy_claim(rows: Sequence[Case]) -> Claim:
     proven = sum(row.get("bound", math.inf) <= row["eps"] for row in rows)
     failures = sum(row["printed_error"] > 2 * row["eps"] for row in rows)
-    return Claim(
+    return Claim.corrected(
         "Theorem 6: the network is accurate everywhere",
-        once_corrected(failures > 0, proven == len(rows)),
+        failures > 0,
+        proven == len(rows),
         f"With the printed multiplier, {failures} of {len(rows)} cases miss 2ε somewhere. With "
         f"the repaired one, {proven} of {len(rows)} are proven to be within ε on the whole cube.",
     )
 
 
-def size_claim(rows: Sequence[Row]) -> Claim:
+def size_claim(rows: Sequence[Case]) -> Claim:
     constants = [_constant(row) for row in rows]
-    return Claim(
+    return Claim.asymptotic(
         "Theorem 6: its size is logarithmic in the accuracy",
-        ASYMPTOTIC if max(constants) <= LARGEST_CONSTANT else NOT_REPRODUCED,
+        max(constants) <= LARGEST_CONSTANT,
         f"The paper does not give c, so no finite run settles this. These networks need a c from "
         f"{min(constants):.2f} to {rounded_up(max(constants))}. We ask for at most "
         f"{LARGEST_CONSTANT}, which is what Theorem 5's width grants one product.",
     )
 
 
-def _constant(row: Row) -> float:
+def _constant(row: Case) -> float:
     return float(max(row["width"], row["depth"]) / row["measure"])
 
 
-def plot_sizes(rows: Sequence[Row], ax: Axes | None = None) -> Axes:
-    ax = style.axes(ax)
+def plot_sizes(rows: Sequence[Case]) -> Axes:
+    ax = style.new_axes()
     for formula in dict.fromkeys(row["formula"] for row in rows):
         own = [row for row in rows if row["formula"] == formula]
         sizes = [max(row["width"], row["depth"]) for row in own]
@@ -158,7 +151,7 @@ def plot_sizes(rows: Sequence[Row], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _table(rows: Sequence[Row]) -> Table:
+def _table(rows: Sequence[Case]) -> Table:
     header = ["Formula", "t", "M", "ε", "Printed error", "Proven error", "Width", "Depth", "c"]
     return Table(
         "The printed multiplier's worst error at three points, and the repaired networks.",

@@ -5,22 +5,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from depthwidth.compiler import Builder
-from depthwidth.compiler.request import Request
+from depthwidth.compiler.request import MAX_NEURONS, Request
+from depthwidth.core.arguments import check_eps, listed, number, option, whole
 from depthwidth.core.errors import InputError, UnreachableError
 from depthwidth.core.files import PathLike, make_folder
 from depthwidth.floors import Floors
+from depthwidth.floors.request import check_depth
 from depthwidth.network import Network
 from depthwidth.studies.tradeoffs.depths import build_rows, default_depths
 from depthwidth.studies.tradeoffs.folder import write_folder
 from depthwidth.studies.tradeoffs.narrowing import narrowed
-from depthwidth.studies.tradeoffs.request import (
-    read_accuracies,
-    read_depths,
-    read_most_neurons,
-    read_seconds,
-)
 from depthwidth.studies.tradeoffs.result import Tradeoff
-from depthwidth.studies.tradeoffs.rows import Row
+from depthwidth.studies.tradeoffs.rows import DepthResult
 from depthwidth.studies.tradeoffs.scaling import Growth
 from depthwidth.target import Target, make_target
 from depthwidth.target.formula.graph import Indicator
@@ -28,7 +24,11 @@ from depthwidth.target.formula.graph import Indicator
 if TYPE_CHECKING:
     from depthwidth.training.sweeps.schedule import Listener
 
-__all__ = ["Row", "Tradeoff", "tradeoff"]
+__all__ = ["DepthResult", "Tradeoff", "tradeoff"]
+
+MAX_ACCURACIES = 16
+MAX_DEPTHS = 100
+NARROWING_SECONDS = 10.0
 
 
 def tradeoff(
@@ -60,9 +60,17 @@ def tradeoff(
     `output` names a folder for the networks, the table, the pictures and a page that shows them.
     """
     target = _boxed_target(formula, box, const)
-    accuracies, chosen = read_accuracies(eps), read_depths(depths)
-    seconds = read_seconds(narrow_seconds, len(accuracies))
-    most = read_most_neurons(max_neurons)
+    if eps is None:
+        raise InputError(
+            f"The accuracy is missing. Give the largest error allowed, as {option('eps', 1e-6)}."
+        )
+    accuracies = tuple(sorted(set(map(check_eps, listed("eps", eps, MAX_ACCURACIES))))[::-1])
+    asked = () if depths is None else listed("depths", depths, MAX_DEPTHS)
+    chosen = tuple(sorted(set(map(check_depth, asked))))
+    if narrow_seconds is None:
+        narrow_seconds = NARROWING_SECONDS if len(accuracies) == 1 else 0
+    seconds = number("narrow_seconds", narrow_seconds, "a number, or 0 to skip", lambda s: s >= 0)
+    most = MAX_NEURONS if max_neurons is None else whole("max_neurons", max_neurons, 1, MAX_NEURONS)
     dtype = getattr(dtype, "__name__", str(dtype))
     requests = [Request(one, dtype=dtype, method=method, prefer=prefer) for one in accuracies]
     training = None
@@ -75,7 +83,7 @@ def tradeoff(
 
     unlimited, notes = _without_limits(builder, requests)
     chosen = chosen or default_depths(unlimited)
-    rows: list[Row] = []
+    rows: list[DepthResult] = []
     searches = []
     for request, smallest in zip(requests, unlimited, strict=True):
         limited = replace(request, max_neurons=most)
@@ -85,11 +93,11 @@ def tradeoff(
             searches.append(finished)
         rows += found
     if max_neurons is not None and not all(row.network for row in rows):
-        notes.append(f"No network past --max-neurons {most} was tried for a row.")
+        notes.append(f"No network past {option('max_neurons', most)} was tried for a row.")
     if not all(searches):
         notes.append(
             f"The search for narrower networks stopped at its limit of {seconds:g} CPU seconds. "
-            "Raise --narrow-seconds to finish it."
+            f"Raise {option('narrow_seconds')} to finish it."
         )
     if training is not None:
         rows, left_out = descent.with_training(rows, floors, training, folder, progress)
@@ -114,7 +122,7 @@ def _boxed_target(
     target = make_target(formula, box, const=const)
     if any(isinstance(node, Indicator) for node in target.formula.nodes):
         raise InputError(
-            "An indicator jumps, so no network of any depth is within --eps of it everywhere. For "
+            f"An indicator jumps, so no network is within {option('eps')} of it everywhere. For "
             "its mean squared error, use `depthwidth build --mse` and `depthwidth floor --dist`."
         )
     return target

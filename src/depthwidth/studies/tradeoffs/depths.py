@@ -8,7 +8,7 @@ from depthwidth.compiler.request import Request
 from depthwidth.floors import Floors
 from depthwidth.floors.request import MAX_DEPTH
 from depthwidth.network import Network
-from depthwidth.studies.tradeoffs.rows import Row
+from depthwidth.studies.tradeoffs.rows import DepthResult
 
 _EVERY_DEPTH_UP_TO = 8
 
@@ -32,9 +32,9 @@ def build_rows(
     request: Request,
     depths: Sequence[int],
     unlimited: Network | None,
-) -> list[Row]:
-    """`unlimited` is what the request gives with no limit on depth or size."""
-    rows: list[Row] = []
+) -> list[DepthResult]:
+    """A row for each depth. `unlimited` is the network built with no limit on depth or size."""
+    rows: list[DepthResult] = []
     best: Network | None = None
     for depth in depths:
         if unlimited and unlimited.depth <= depth and unlimited.neurons <= request.max_neurons:
@@ -44,5 +44,5 @@ def build_rows(
         # A tie keeps the shallower network, so that its rows share one file.
         if found and (best is None or (found.neurons, found.width) < (best.neurons, best.width)):
             best = found
-        rows.append(Row(request.eps, depth, floors.least_pieces(request.eps), best))
+        rows.append(DepthResult(request.eps, depth, floors.least_pieces(request.eps), best))
     return rows

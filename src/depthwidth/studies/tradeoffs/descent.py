@@ -1,4 +1,4 @@
-"""What gradient descent reaches at the layer sizes that were built, in the norm of the bounds."""
+"""The largest error that gradient descent leaves at the layer sizes that were built."""
 
 import hashlib
 import json
@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.floors import Floors
 from depthwidth.inspection.estimates import estimate_error
 from depthwidth.inspection.scope import Scope, choose_scope
 from depthwidth.network import Network
-from depthwidth.studies.tradeoffs.rows import Row, Trained
+from depthwidth.studies.tradeoffs.rows import DepthResult, Trained
 from depthwidth.target import Target
 from depthwidth.training.sweeps import sweep
 from depthwidth.training.sweeps.options import MAX_DEPTH, read_rates, read_recipe, read_seeds
@@ -42,12 +43,12 @@ def read_training(train: object) -> dict[str, Any]:
 
 
 def with_training(
-    rows: Sequence[Row],
+    rows: Sequence[DepthResult],
     floors: Floors,
     options: Mapping[str, Any],
     folder: Path | None,
     progress: Listener | None,
-) -> tuple[list[Row], list[str]]:
+) -> tuple[list[DepthResult], list[str]]:
     """The rows with their error floors and trained errors, and notes on what was left out."""
     target = floors.target
     built = {row.network.hidden: row.network for row in rows if row.network and row.neurons}
@@ -63,12 +64,12 @@ def with_training(
     if len(shapes) < len(built):
         notes.append(
             f"Shapes past {MAX_PARAMETERS:,} parameters or depth {MAX_DEPTH} were not trained. "
-            "Loosen --eps, or train them with `depthwidth sweep`."
+            f"Loosen {option('eps')}, or train them with `depthwidth sweep`."
         )
     if not built:
         notes.append("No network with a hidden layer was built, so there was nothing to train.")
 
-    def extended(row: Row) -> Row:
+    def extended(row: DepthResult) -> DepthResult:
         if row.network is None or row.network.hidden not in built:
             return row
         hidden = row.network.hidden
@@ -82,7 +83,7 @@ def _trainable(network: Network) -> bool:
 
 
 def _study_name(target: Target, options: Mapping[str, Any]) -> str:
-    """A sweep's folder holds one study, so each target and recipe gets its own."""
+    """A folder name for this target and these options: a sweep's folder holds one study."""
     recipe = {name: value for name, value in options.items() if name not in _FREE_ON_RESUMING}
     study = json.dumps([target.to_json(), recipe], sort_keys=True, default=str)
     return f"training-{hashlib.sha256(study.encode()).hexdigest()[:8]}"

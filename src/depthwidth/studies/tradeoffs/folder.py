@@ -16,7 +16,7 @@ _COLUMNS = (
 
 
 def write_folder(result: Tradeoff, folder: Path) -> None:
-    """The networks go first, so that no table names a file that is missing."""
+    """Save everything, the networks first, so that no table names a missing file."""
     for network, name in result.files.items():
         network.save(folder / name)
     summary = result.summary()

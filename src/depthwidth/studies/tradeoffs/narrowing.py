@@ -1,4 +1,4 @@
-"""Fewest neurons is not least width: a bisection on the width limit, at each depth."""
+"""The narrowest network at each depth, by bisection. It may have more than the fewest neurons."""
 
 import math
 import time
@@ -8,14 +8,14 @@ from dataclasses import replace
 from depthwidth.compiler import Builder
 from depthwidth.compiler.request import Request
 from depthwidth.network import Network
-from depthwidth.studies.tradeoffs.rows import Row
+from depthwidth.studies.tradeoffs.rows import DepthResult
 
 _NEAR_ENOUGH = 1.02
 
 
 def narrowed(
-    builder: Builder, request: Request, rows: Sequence[Row], seconds: float
-) -> tuple[list[Row], bool]:
+    builder: Builder, request: Request, rows: Sequence[DepthResult], seconds: float
+) -> tuple[list[DepthResult], bool]:
     """The rows with their narrower networks, and whether the search ended within its CPU time.
 
     Work is shared evenly among the depths, so one huge network cannot use up the others' time.
@@ -41,7 +41,7 @@ def narrowed(
         else:
             hopes |= {less: max(hopes[less], width + 1) for less in hopes if less <= depth}
 
-    def improved(row: Row) -> Row:
+    def improved(row: DepthResult) -> DepthResult:
         if row.width and narrowest(row.depth).width < row.width:
             return replace(row, narrower=narrowest(row.depth))
         return row
@@ -49,6 +49,6 @@ def narrowed(
     return list(map(improved, rows)), not unsettled
 
 
-def _least_to_hope_for(row: Row) -> int:
-    """Any narrower network would have fewer neurons than the fewest that we can build."""
+def _least_to_hope_for(row: DepthResult) -> int:
+    """The least width worth trying: under it, we would beat our own fewest neurons."""
     return max(row.min_width, math.ceil((row.neurons or 1) / (row.depth - 1)))

@@ -1,23 +1,14 @@
 """The page of a trade-off, and its display in a notebook."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from depthwidth.core.files import write_atomically
-from depthwidth.core.page import (
-    Block,
-    Part,
-    Picture,
-    Table,
-    Verdict,
-    render_fragment,
-    render_page,
-)
+from depthwidth.core.arguments import option
+from depthwidth.core.page import Block, Part, Picture, Verdict, render_fragment, render_page
 from depthwidth.studies.tradeoffs import wording
-from depthwidth.studies.tradeoffs.plots import plot_errors, plot_scaling, plot_widths
-from depthwidth.studies.tradeoffs.result import Tradeoff
 
-__all__ = ["fragment", "page", "plot_errors", "plot_scaling", "plot_widths", "write_report"]
+if TYPE_CHECKING:
+    from depthwidth.studies.tradeoffs.result import Tradeoff
 
 _WIDTHS = (
     "No ReLU network in the shaded region reaches this error, whatever its weights. Between the "
@@ -42,66 +33,54 @@ _METHOD = (
 )
 
 
-def write_report(result: Tradeoff, folder: Path) -> None:
-    pictures = _pictures(result)
-    for picture in pictures.values():
-        write_atomically(folder / f"{picture.name}.png", picture.png)
-    write_atomically(folder / "report.html", _page(result, pictures))
-
-
-def page(result: Tradeoff) -> str:
-    return _page(result, _pictures(result))
-
-
-def fragment(result: Tradeoff) -> str:
-    parts = _results(result, _pictures(result))
+def fragment(result: "Tradeoff") -> str:
+    parts = _results(result, draw(result))
     return render_fragment([_subtitle(result), *(block for part in parts for block in part.blocks)])
 
 
-def _page(result: Tradeoff, pictures: Mapping[str, Picture]) -> str:
+def whole_page(result: "Tradeoff", pictures: Mapping[str, Picture]) -> str:
     parts = _results(result, pictures)
     if others := [eps for eps in result.accuracies if eps != result.at()[0].eps]:
         tables: list[Block] = []
         for rows in map(result.at, others):
-            tables.append(Table(*wording.size_table(rows)))
+            tables.append(wording.size_table(rows))
             if wording.distinct_shapes(rows):
-                tables.append(Table(*wording.error_table(rows)))
+                tables.append(wording.error_table(rows))
         parts.append(Part("The other accuracies", tables))
     parts.append(Part("What is proven", _METHOD))
     return render_page("How deep, how wide?", parts, _subtitle(result))
 
 
-def _results(result: Tradeoff, pictures: Mapping[str, Picture]) -> list[Part]:
+def _results(result: "Tradeoff", pictures: Mapping[str, Picture]) -> list[Part]:
     rows = result.at()
     built = any(row.network for row in rows)
     answer: list[Block] = [
         Verdict("The answer", " ".join(wording.findings(result)), "good" if built else "bad"),
         *(Verdict("Take care", note, "mixed") for note in result.notes),
         pictures["tradeoff"],
-        Table(*wording.size_table(rows)),
+        wording.size_table(rows),
     ]
     parts = [Part("Width against depth", answer)]
     if "scaling" in pictures:
-        grids = wording.growth_table(result.growth), wording.fit_table(result.growth)
-        blocks: list[Block] = [pictures["scaling"], *(Table(*grid) for grid in grids)]
-        parts.append(Part("Size against accuracy", blocks))
+        tables = wording.growth_table(result.growth), wording.fit_table(result.growth)
+        parts.append(Part("Size against accuracy", [pictures["scaling"], *tables]))
     if "errors" in pictures:
-        blocks = [pictures["errors"], Table(*wording.error_table(rows))]
+        blocks: list[Block] = [pictures["errors"], wording.error_table(rows)]
         parts.append(Part("Floor, built and trained", blocks))
     return parts
 
 
-def _pictures(result: Tradeoff) -> dict[str, Picture]:
-    pictures = [Picture.of("tradeoff", _WIDTHS, plot_widths(result))]
+def draw(result: "Tradeoff") -> dict[str, Picture]:
+    pictures = [Picture.of("tradeoff", _WIDTHS, result.plot())]
     if result.growth:
-        pictures.append(Picture.of("scaling", _SCALING, plot_scaling(result)))
+        pictures.append(Picture.of("scaling", _SCALING, result.plot_scaling()))
     if wording.distinct_shapes(result.at()):
-        pictures.append(Picture.of("errors", _ERRORS, plot_errors(result)))
+        pictures.append(Picture.of("errors", _ERRORS, result.plot_errors()))
     return {picture.name: picture for picture in pictures}
 
 
-def _subtitle(result: Tradeoff) -> str:
+def _subtitle(result: "Tradeoff") -> str:
     options = [f"{wording.title(result.target, 300)}, in {result.dtype}"]
-    options += [f"--method {result.method}"] * (result.method != "auto")
-    options += [f"--prefer {result.prefer}"] * (result.prefer != "size")
+    options += [option("method", result.method)] * (result.method != "auto")
+    options += [option("prefer", result.prefer)] * (result.prefer != "size")
     return ", ".join(options)

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,9 +16,11 @@ from depthwidth.core.errors import InputError
 from depthwidth.floors import counting
 from depthwidth.network import FloatArray
 from depthwidth.studies.tradeoffs import wording
-from depthwidth.studies.tradeoffs.result import Tradeoff
-from depthwidth.studies.tradeoffs.rows import Row
+from depthwidth.studies.tradeoffs.rows import DepthResult
 from depthwidth.studies.tradeoffs.scaling import Growth
+
+if TYPE_CHECKING:
+    from depthwidth.studies.tradeoffs.result import Tradeoff
 
 _SIZE = (7.2, 4.5)
 _NARROW = style.COLOURS[5]
@@ -36,7 +38,7 @@ _MOST_FIXED_DEPTHS = 3
 _DEPTH_COLOURS = (style.BUILT, style.COLOURS[4], style.COLOURS[3])
 
 
-def plot_widths(result: Tradeoff, ax: Axes | None = None, eps: float | None = None) -> Axes:
+def plot_widths(result: "Tradeoff", ax: Axes | None = None, eps: float | None = None) -> Axes:
     rows = result.at(eps)
     ax = style.new_axes(_SIZE) if ax is None else ax
     depths = [row.depth for row in rows]
@@ -61,7 +63,7 @@ def plot_widths(result: Tradeoff, ax: Axes | None = None, eps: float | None = No
     return ax
 
 
-def plot_scaling(result: Tradeoff, ax: Axes | None = None) -> Axes:
+def plot_scaling(result: "Tradeoff", ax: Axes | None = None) -> Axes:
     if not result.growth:
         raise InputError("Growth needs several accuracies. Give a list, as eps=[1e-2, 1e-4, 1e-6].")
     ax = style.new_axes(_SIZE) if ax is None else ax
@@ -86,7 +88,7 @@ def plot_scaling(result: Tradeoff, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_errors(result: Tradeoff, ax: Axes | None = None, eps: float | None = None) -> Axes:
+def plot_errors(result: "Tradeoff", ax: Axes | None = None, eps: float | None = None) -> Axes:
     rows = wording.distinct_shapes(result.at(eps))
     if not rows:
         raise InputError("Nothing was trained. Pass train=True, with an eps that can be built.")
@@ -117,25 +119,15 @@ def plot_errors(result: Tradeoff, ax: Axes | None = None, eps: float | None = No
     return ax
 
 
-def _draw_floor(ax: Axes, rows: Sequence[Row], ends: tuple[float, float]) -> None:
-    """At every depth on the axis: a straight line between far rows would shade possible shapes."""
+def _draw_floor(ax: Axes, rows: Sequence[DepthResult], ends: tuple[float, float]) -> None:
+    """Draw the floor at every depth: a line between far rows would shade possible shapes."""
     depths = range(max(2, math.ceil(ends[0])), math.floor(ends[1]) + 1)
     floors = [float(counting.least_width(rows[0].min_pieces, depth)) for depth in depths]
-    ax.plot(
-        depths,
-        floors,
-        "s-",
-        color=style.FLOOR,
-        ms=5,
-        markevery=[depths.index(row.depth) for row in rows],
-        label="Floor: proven least width",
-    )
-    ax.fill_between(
-        [ends[0], *depths, ends[1]],
-        [floors[0], *floors, floors[-1]],
-        label="Impossible for any weights",
-        **_IMPOSSIBLE,
-    )
+    marked = [depths.index(row.depth) for row in rows]
+    label = "Floor: proven least width"
+    ax.plot(depths, floors, "s-", color=style.FLOOR, ms=5, markevery=marked, label=label)
+    edge = [ends[0], *depths, ends[1]], [floors[0], *floors, floors[-1]]
+    ax.fill_between(*edge, label="Impossible for any weights", **_IMPOSSIBLE)
 
 
 def _draw_growth(ax: Axes, line: Growth, colour: str) -> Line2D:
@@ -157,8 +149,8 @@ def _draw_growth(ax: Axes, line: Growth, colour: str) -> Line2D:
     return Line2D([], [], color=colour, marker="o", ms=5, linewidth=1.3, label=label)
 
 
-def _label_widths(ax: Axes, rows: Sequence[Row]) -> None:
-    """The lines fall to the right, so the free corners are the upper right and the lower left."""
+def _label_widths(ax: Axes, rows: Sequence[DepthResult]) -> None:
+    """Write each width beside its dot, where the falling lines leave room."""
 
     def write(depth: int, size: int, colour: str, above: bool) -> None:
         ax.annotate(
@@ -210,7 +202,7 @@ def _size_axis(ax: Axes, largest: float, headroom: float) -> None:
     ax.yaxis.set_minor_locator(NullLocator())
 
 
-def _title(ax: Axes, result: Tradeoff, subject: str) -> None:
+def _title(ax: Axes, result: "Tradeoff", subject: str) -> None:
     text = textwrap.fill(f"{wording.title(result.target, 100)}, {subject}", 72)
     ax.set_title(style.plain(text), loc="left", fontsize=11)
 

@@ -6,19 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from depthwidth.core.errors import InputError
+from depthwidth.core.files import write_atomically
+from depthwidth.core.stamps import stamp
 from depthwidth.network import Network
-from depthwidth.studies.tradeoffs import wording
-from depthwidth.studies.tradeoffs.rows import Row, file_names
+from depthwidth.studies.tradeoffs import page, wording
+from depthwidth.studies.tradeoffs.rows import DepthResult, file_names
 from depthwidth.studies.tradeoffs.scaling import Growth
 from depthwidth.target import Target
 
 if TYPE_CHECKING:
-    from types import ModuleType
-
     from matplotlib.axes import Axes
-
-FORMAT = "depthwidth tradeoff"
-VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +26,7 @@ class Tradeoff:
     dtype: str
     method: str
     prefer: str
-    rows: tuple[Row, ...]
+    rows: tuple[DepthResult, ...]
     any_depth: Growth
     """The fewest neurons at each accuracy, with no limit on depth."""
     notes: tuple[str, ...] = ()
@@ -43,7 +40,7 @@ class Tradeoff:
     def depths(self) -> tuple[int, ...]:
         return tuple(dict.fromkeys(row.depth for row in self.rows))
 
-    def at(self, eps: float | None = None) -> tuple[Row, ...]:
+    def at(self, eps: float | None = None) -> tuple[DepthResult, ...]:
         """The rows of one accuracy: by default, the tightest at which anything was built."""
         if eps is None:
             eps = min((row.eps for row in self.rows if row.network), default=self.accuracies[-1])
@@ -71,8 +68,8 @@ class Tradeoff:
 
     def summary(self) -> dict[str, Any]:
         return {
-            "format": FORMAT,
-            "version": VERSION,
+            **stamp("tradeoff", 1),
+            "format": "depthwidth tradeoff",
             "target": self.target.to_json(),
             "norm": "sup",
             "dtype": self.dtype,
@@ -86,37 +83,36 @@ class Tradeoff:
 
     def plot(self, ax: "Axes | None" = None, eps: float | None = None) -> "Axes":
         """Width against depth: what is built, the floor, and the impossible region under it."""
-        drawn: Axes = _report().plot_widths(self, ax, eps)
-        return drawn
+        from depthwidth.studies.tradeoffs import plots
+
+        return plots.plot_widths(self, ax, eps)
 
     def plot_scaling(self, ax: "Axes | None" = None) -> "Axes":
         """Neurons against 1/eps, with fitted slopes. It needs several accuracies."""
-        drawn: Axes = _report().plot_scaling(self, ax)
-        return drawn
+        from depthwidth.studies.tradeoffs import plots
+
+        return plots.plot_scaling(self, ax)
 
     def plot_errors(self, ax: "Axes | None" = None, eps: float | None = None) -> "Axes":
         """The floor, the built bound and the trained error at each shape. It needs training."""
-        drawn: Axes = _report().plot_errors(self, ax, eps)
-        return drawn
+        from depthwidth.studies.tradeoffs import plots
+
+        return plots.plot_errors(self, ax, eps)
 
     def to_html(self) -> str:
         """The report, as one self-contained page."""
-        return str(_report().page(self))
+        return page.whole_page(self, page.draw(self))
 
     def write_report(self, folder: Path) -> None:
-        _report().write_report(self, folder)
+        pictures = page.draw(self)
+        for picture in pictures.values():
+            write_atomically(folder / f"{picture.name}.png", picture.png)
+        write_atomically(folder / "report.html", page.whole_page(self, pictures))
 
     def _repr_html_(self) -> str:
-        return str(_report().fragment(self))
+        return page.fragment(self)
 
     def __str__(self) -> str:
         return wording.as_text(self)
 
     __repr__ = __str__
-
-
-def _report() -> "ModuleType":
-    """Loaded late: drawing needs Matplotlib, and depends on this module in turn."""
-    from depthwidth.studies.tradeoffs import page as tradeoff
-
-    return tradeoff

@@ -27,8 +27,8 @@ class Trained:
 
 
 @dataclass(frozen=True)
-class Row:
-    """`depth` is a limit: `network` has the fewest neurons that we can build within it.
+class DepthResult:
+    """One row: `network` has the fewest neurons that we can build for `eps` within `depth`.
 
     That accuracy is proven to need `min_pieces` linear pieces along some line, so no network within
     that depth is under `min_width` or `min_neurons`. `narrower` is set if one narrower than
@@ -69,7 +69,7 @@ class Row:
         return self.narrower or self.network
 
     def summary(self, files: dict[Network, str]) -> dict[str, Any]:
-        """`files` names the networks that were saved."""
+        """The row as JSON. `files` names the networks that were saved."""
         return {
             "eps": self.eps,
             "depth": self.depth,
@@ -83,8 +83,8 @@ class Row:
         }
 
 
-def file_names(rows: Iterable[Row], with_eps: bool) -> dict[Network, str]:
-    """Rows that share a network share its file, which is named for the first of them."""
+def file_names(rows: Iterable[DepthResult], with_eps: bool) -> dict[Network, str]:
+    """A file name for each network, after the first row that has it."""
     names: dict[Network, str] = {}
     for row in rows:
         stem = f"eps-{row.eps!r}-depth-{row.depth}" if with_eps else f"depth-{row.depth}"

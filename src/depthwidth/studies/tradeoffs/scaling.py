@@ -13,7 +13,7 @@ Law = Literal["power", "polylog"]
 
 
 @dataclass(frozen=True)
-class Fit:
+class Trend:
     """Neurons ≈ factor · u^slope, where u is 1/eps for "power" and ln(1/eps) for "polylog".
 
     It is the least-squares line through the logarithms of `points` sizes. `misfit` is the largest
@@ -51,11 +51,11 @@ class Growth:
         return "polylog" if self.depth is None else "power"
 
     @property
-    def fit(self) -> Fit | None:
+    def fit(self) -> Trend | None:
         return fit(self.law, self.eps, self.neurons)
 
     @property
-    def floor_fit(self) -> Fit | None:
+    def floor_fit(self) -> Trend | None:
         return fit(self.law, self.eps, self.min_neurons)
 
     def summary(self) -> dict[str, Any]:
@@ -70,8 +70,8 @@ class Growth:
         }
 
 
-def fit(law: Law, accuracies: Sequence[float], sizes: Sequence[int | None]) -> Fit | None:
-    """None without two sizes that have logarithms, at accuracies far enough apart for a slope."""
+def fit(law: Law, accuracies: Sequence[float], sizes: Sequence[int | None]) -> Trend | None:
+    """The trend of the sizes, or None without two positive ones at accuracies 1.5 times apart."""
     known = [
         (eps, float(size))
         for eps, size in zip(accuracies, sizes, strict=True)
@@ -85,7 +85,7 @@ def fit(law: Law, accuracies: Sequence[float], sizes: Sequence[int | None]) -> F
     misfit = np.abs(np.expm1(slope * across + intercept - up)).max()
     # Rounding keeps a flat line from printing as -0.00.
     slope = round(float(slope), 12) + 0.0
-    return Fit(law, slope, float(np.exp(intercept)), len(known), float(misfit))
+    return Trend(law, slope, float(np.exp(intercept)), len(known), float(misfit))
 
 
 def _log_variable(law: Law, eps: ArrayLike) -> FloatArray:

@@ -2,26 +2,19 @@
 
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from depthwidth.core.printing import rounded_down, rounded_up
-from depthwidth.network import Network
-from depthwidth.studies.tradeoffs.rows import Row
-from depthwidth.studies.tradeoffs.scaling import Fit, Growth
+from depthwidth.core.page import Table
+from depthwidth.core.printing import abridged, counted, rounded_down, rounded_up
+from depthwidth.studies.tradeoffs.rows import DepthResult
+from depthwidth.studies.tradeoffs.scaling import Growth, Trend
 from depthwidth.target import Target
 
 if TYPE_CHECKING:
     from depthwidth.studies.tradeoffs.result import Tradeoff
 
 _LINE = 96
-_MOST_LAYERS = 7
 _NOTHING = "-"
-
-
-class Grid(NamedTuple):
-    caption: str
-    header: list[str]
-    rows: list[list[str]]
 
 
 def title(target: Target, length: int) -> str:
@@ -33,32 +26,26 @@ def title(target: Target, length: int) -> str:
 
 
 def accuracy(eps: float) -> str:
-    """As short as it can be while it still names the same float."""
+    """`eps` as the shortest text that names the same float."""
     return f"{eps:g}" if float(f"{eps:g}") == eps else repr(eps)
 
 
 def count(size: int | None) -> str:
-    """Sizes too long to read are only ever floors, so they are rounded down."""
+    """A size as text. One too long to read is always a floor, so it is rounded down."""
     if size is None:
         return _NOTHING
     digits = str(size)
     return f"{size:,}" if len(digits) <= 12 else f"{digits[0]}.{digits[1:3]}e+{len(digits) - 1}"
 
 
-def layers(network: Network) -> str:
-    sizes = list(map(str, network.hidden))
-    shown = sizes if len(sizes) <= _MOST_LAYERS else [*sizes[:3], "...", *sizes[-2:]]
-    return ",".join(shown) or "none"
-
-
-def size_table(rows: Sequence[Row]) -> Grid:
+def size_table(rows: Sequence[DepthResult]) -> Table:
     narrows = any(row.narrower for row in rows)
     caption = (
         f"The fewest neurons that we can build within each depth, for an error of at most "
         f"{accuracy(rows[0].eps)}. Floor is the width that no network can go under. Floors and "
         "bounds are proven."
     )
-    columns: dict[str, Callable[[Row], str]] = {
+    columns: dict[str, Callable[[DepthResult], str]] = {
         "Depth": lambda row: str(row.depth),
         "Floor": lambda row: count(row.min_width),
         "Width": lambda row: count(row.width),
@@ -71,11 +58,11 @@ def size_table(rows: Sequence[Row]) -> Grid:
         caption += " Narrowest is the least width that we found, with the neurons that it takes."
     else:
         del columns["Narrowest (neurons)"]
-    return Grid(caption, list(columns), [[cell(row) for cell in columns.values()] for row in rows])
+    return Table(caption, list(columns), [[cell(row) for cell in columns.values()] for row in rows])
 
 
-def error_table(rows: Sequence[Row]) -> Grid:
-    def cells(row: Row) -> list[str]:
+def error_table(rows: Sequence[DepthResult]) -> Table:
+    def cells(row: DepthResult) -> list[str]:
         figures = ["not trained", _NOTHING, _NOTHING]
         if row.trained and row.trained.errors:
             errors = row.trained.errors
@@ -86,7 +73,7 @@ def error_table(rows: Sequence[Row]) -> Grid:
         floor = rounded_down(row.error_floor or 0.0)
         return [str(row.depth), floor, _bound(row.bound), *figures, _shape(row)]
 
-    return Grid(
+    return Table(
         f"The largest error on the box, at the layer sizes built for {accuracy(rows[0].eps)}. The "
         "floor and the built bound are proven. Trained errors are estimated: the worst point that "
         "a search found. Training minimises squares, so the best seed's test RMSE is shown too.",
@@ -95,17 +82,17 @@ def error_table(rows: Sequence[Row]) -> Grid:
     )
 
 
-def distinct_shapes(rows: Sequence[Row]) -> list[Row]:
+def distinct_shapes(rows: Sequence[DepthResult]) -> list[DepthResult]:
     """The first row of each shape that training was asked about."""
-    first: dict[tuple[int, ...], Row] = {}
+    first: dict[tuple[int, ...], DepthResult] = {}
     for row in rows:
         if row.network and row.error_floor is not None:
             first.setdefault(row.network.hidden, row)
     return list(first.values())
 
 
-def growth_table(lines: Sequence[Growth]) -> Grid:
-    return Grid(
+def growth_table(lines: Sequence[Growth]) -> Table:
+    return Table(
         "The fewest neurons that we can build, by depth and eps. In brackets is the proven floor "
         "on the number of neurons.",
         ["Depth", *map(accuracy, lines[0].eps)],
@@ -122,13 +109,13 @@ def growth_table(lines: Sequence[Growth]) -> Grid:
     )
 
 
-def fit_table(lines: Sequence[Growth]) -> Grid:
-    def cells(fit: Fit | None) -> list[str]:
+def fit_table(lines: Sequence[Growth]) -> Table:
+    def cells(fit: Trend | None) -> list[str]:
         if fit is None:
             return [_NOTHING] * 2
         return [str(fit), f"{fit.misfit:.0%}" if fit.points > 2 else "2 points"]
 
-    return Grid(
+    return Table(
         "How those numbers grow. These are least-squares fits over this range of eps, and prove "
         "nothing. Misfit is the largest gap between a fit and its points.",
         ["Depth", "Built, fitted", "Misfit", "Floor, fitted", "Misfit"],
@@ -137,7 +124,7 @@ def fit_table(lines: Sequence[Growth]) -> Grid:
 
 
 def findings(result: "Tradeoff") -> list[str]:
-    """What the rows of the tightest accuracy come to."""
+    """The summary of the tightest accuracy, sentence by sentence."""
     rows = result.at()
     first, eps = rows[0], accuracy(rows[0].eps)
     networks = [row.network for row in rows if row.network]
@@ -156,7 +143,7 @@ def findings(result: "Tradeoff") -> list[str]:
     fewest = result.any_depth.neurons[result.accuracies.index(first.eps)] or best.neurons
     beaten = [row for row in rows if row.min_neurons > best.neurons]
     sentences.append(
-        f"At depth {best.depth} we build {count(best.neurons)} neuron{'s' * (best.neurons != 1)}"
+        f"At depth {best.depth} we build {counted(best.neurons, 'neuron')}"
         + (f", which is impossible at depth {beaten[-1].depth} or less." if beaten else ".")
     )
     sentences.append(
@@ -169,14 +156,14 @@ def findings(result: "Tradeoff") -> list[str]:
 
 def as_text(result: "Tradeoff") -> str:
     if result.growth:
-        grids = [growth_table(result.growth), fit_table(result.growth)]
+        tables = [growth_table(result.growth), fit_table(result.growth)]
     else:
-        grids = [size_table(result.rows)]
+        tables = [size_table(result.rows)]
     tested = map(result.at, result.accuracies)
-    grids += [error_table(rows) for rows in tested if distinct_shapes(rows)]
+    tables += [error_table(rows) for rows in tested if distinct_shapes(rows)]
     paragraphs = [f"{title(result.target, 300)}, in {result.dtype}"]
-    for grid in grids:
-        paragraphs += [_aligned(grid), _filled(grid.caption)]
+    for table in tables:
+        paragraphs += [_aligned(table), _filled(table.caption)]
     paragraphs += map(_filled, [" ".join(findings(result)), *result.notes])
     if result.folder is not None:
         paragraphs.append(f"Report: {result.folder / 'report.html'}")
@@ -187,10 +174,10 @@ def _filled(text: str) -> str:
     return textwrap.fill(text, _LINE, break_on_hyphens=False)
 
 
-def _aligned(grid: Grid) -> str:
-    lines = [grid.header, *grid.rows]
+def _aligned(table: Table) -> str:
+    lines = [list(map(str, cells)) for cells in (table.header, *table.rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    if grid.header[-1] == "Hidden layers":
+    if table.header[-1] == "Hidden layers":
         widths[-1] = 0
     return "\n".join("  ".join(map(str.rjust, cells, widths)) for cells in lines)
 
@@ -202,13 +189,13 @@ def _bound(bound: float | None) -> str:
     return f"{bound:.3g}" if float(f"{bound:.3g}") == bound else rounded_up(bound)
 
 
-def _narrowest(row: Row) -> str:
+def _narrowest(row: DepthResult) -> str:
     network = row.narrowest
     return _NOTHING if network is None else f"{network.width:,} ({network.neurons:,})"
 
 
-def _shape(row: Row) -> str:
+def _shape(row: DepthResult) -> str:
     if row.network is None:
         return "not built"
     shallower = f" (depth {row.network.depth})" if row.network.depth < row.depth else ""
-    return layers(row.network) + shallower
+    return (abridged(row.network.hidden, separator=",") or "none") + shallower
