@@ -15,7 +15,7 @@ from depthwidth.target.distributions import Distribution, parse_distribution
 from depthwidth.target.distributions.transformed import Transformed, split_of
 from depthwidth.target.formula.arrays import Value, array, described, entries, shape_of
 from depthwidth.target.formula.boxes import box_text, read_box
-from depthwidth.target.formula.builder import GraphBuilder, Scalar
+from depthwidth.target.formula.builder import GraphBuilder, Scalar, Shorthands
 from depthwidth.target.formula.constants import constant_value, number_text, store_constant
 from depthwidth.target.formula.graph import Formula
 from depthwidth.target.formula.limits import MAX_INPUTS
@@ -74,12 +74,12 @@ class Target:
         return copy.deepcopy(self._stored)
 
     @staticmethod
-    def from_json(data: Mapping[str, Any]) -> "Target":
+    def from_json(data: Mapping[str, Any], shorthands: Shorthands | None = None) -> "Target":
         """The inverse of `to_json`. It reads no file, and trusts nothing in `data`."""
         texts, variables, constants = _unpack(data)
         domains = _domains(variables, constants)
         return Target(
-            formula=_formula(texts, variables, constants),
+            formula=_formula(texts, variables, constants, shorthands),
             texts=tuple(texts),
             box=_joined_box(domains),
             distribution=None if len(domains) > 1 or isinstance(domains[0], Box) else domains[0],
@@ -266,9 +266,13 @@ def _joined_box(domains: Sequence[Box | Distribution]) -> Box | None:
 
 
 def _formula(
-    texts: Sequence[str], variables: Sequence[_Variable], constants: Mapping[str, Any]
+    texts: Sequence[str],
+    variables: Sequence[_Variable],
+    constants: Mapping[str, Any],
+    shorthands: Shorthands | None = None,
 ) -> Formula:
-    builder = GraphBuilder([name for variable in variables for name in variable.scalar_names])
+    inputs = [name for variable in variables for name in variable.scalar_names]
+    builder = GraphBuilder(inputs, shorthands)
     names = _constant_values(builder, constants)
     start = 0
     for variable in variables:

@@ -1,12 +1,11 @@
 """Building the graph of a formula in normal form, with equal nodes stored once.
 
-Certificates name nodes by position, so the normal form and the order in which nodes are made are
-part of the stored format: changing either needs a new format version.
+A saved network checks only while its text keeps the same normal form, in any order of nodes.
 
 No rewrite may hide an undefined value: `x/x`, `0*log(x)` and `sqrt(x)^2` keep their faults.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -47,6 +46,10 @@ class Scalar:
     label: str = field(default="", compare=False)
 
 
+Shorthands = Mapping[tuple[str, int], Callable[..., Scalar]]
+"""Rules that replace the usual expansion of a call, by its name and number of arguments."""
+
+
 def number(value: Fraction) -> Scalar:
     return Scalar((), value)
 
@@ -54,8 +57,9 @@ def number(value: Fraction) -> Scalar:
 class GraphBuilder:
     """Scalar arithmetic that records a graph. New nodes take the current `label`."""
 
-    def __init__(self, input_names: Sequence[str]) -> None:
+    def __init__(self, input_names: Sequence[str], shorthands: Shorthands | None = None) -> None:
         self.label = ""
+        self.shorthands = shorthands or {}
         self._input_names = tuple(input_names)
         self._nodes: list[Node] = [Input(index) for index in range(len(input_names))]
         self._labels = list(input_names)

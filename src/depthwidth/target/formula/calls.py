@@ -95,6 +95,8 @@ FUNCTION_NAMES = (*FUNCTIONS, *_DERIVED, *_REDUCTIONS, "dot")
 
 def apply(builder: GraphBuilder, written: str, arguments: Sequence[Value]) -> Value:
     name = ALIASES.get(written, written)
+    if frozen := builder.shorthands.get((name, len(arguments))):
+        return elementwise(builder, partial(frozen, builder), arguments)
     if name in ("min", "max") and len(arguments) > 1:
         return elementwise(builder, lambda *values: _REDUCTIONS[name](builder, values), arguments)
     if name in _REDUCTIONS:
