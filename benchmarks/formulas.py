@@ -5,7 +5,6 @@ python benchmarks/formulas.py [sizes] [formulas] [pwlf]
 
 import contextlib
 import importlib.util
-import itertools
 import math
 import signal
 import sys
@@ -26,14 +25,13 @@ PWLF_EPS = 1e-3
 PWLF_SECONDS = 4.0
 GRID_POINTS = 200_000
 
-# Formula, box, and the sizes to reach: width at depth 2, width at depth 3, neurons at any depth.
-SIZES = [
-    ("x^2", "x=0:1", (356, 20, 21)),
-    ("x*y", "x=-1:1 y=-1:1", (2010, 66, 46)),
-    ("exp(x)", "x=0:1", (330, 35, 45)),
-    ("sin(x)", "x=0:pi", (610, 72, 84)),
-    ("log(x)", "x=1:10", (585, 93, 104)),
-]
+SIZES = {
+    "x^2": "x=0:1",
+    "x*y": "x=-1:1 y=-1:1",
+    "exp(x)": "x=0:1",
+    "sin(x)": "x=0:pi",
+    "log(x)": "x=1:10",
+}
 
 FORMULAS = {
     "Pendulum": ("-9.81*sin(q) - 0.1*w + u", "q=-pi:pi w=-8:8 u=-2:2"),
@@ -61,10 +59,7 @@ FORMULAS = {
         "x=-5:10 y=0:15",
     ),
     "Rastrigin": ("20 + sum(x^2 - 10*cos(2*pi*x))", "x[2]=-5.12:5.12"),
-    "Ackley": (
-        "20 + e - 20*exp(-0.2*sqrt(mean(x^2))) - exp(mean(cos(2*pi*x)))",
-        "x[2]=-5:5",
-    ),
+    "Ackley": ("20 + e - 20*exp(-0.2*sqrt(mean(x^2))) - exp(mean(cos(2*pi*x)))", "x[2]=-5:5"),
     "Lennard-Jones": ("4*(r^-12 - r^-6)", "r=0.9:3"),
     "Arrhenius": ("c*exp(20 - 7000/T)", "c=0:1 T=300:400"),
 }
@@ -127,24 +122,19 @@ def worst_error(network, target):
 
 def sizes():
     heading(
-        f"Sizes for a proven {EPS:g} in float64: built (floor; target).",
+        f"Sizes for a proven {EPS:g} in float64: built (floor).",
         *("Formula", "Box", "Width at depth 2", "Width at depth 3", "Neurons, any depth"),
-        "Targets met",
     )
-    for formula, box, targets in SIZES:
+    for formula, box in SIZES.items():
         floors = Floors(make_target(formula, read_box(box)))
         two, three, free = (timed_build(formula, box, EPS, max_depth=d)[0] for d in (2, 3, None))
         built = two.width, three.width, free.neurons
         least = floors.least_width(EPS, 2), floors.least_width(EPS, 3), floors.least_neurons(EPS)
-        cells = itertools.starmap(
-            "{:,} ({:,}; {:,})".format, zip(built, least, targets, strict=True)
-        )
-        met = sum(size <= most for size, most in zip(built, targets, strict=True))
-        line(f"`{formula}`", box, *cells, f"{met} of 3")
+        line(f"`{formula}`", box, *map("{:,} ({:,})".format, built, least))
     network, seconds = timed_build("sin(x)", "x=0:pi", 1e-12)
     print(
-        f"\n`sin(x)` on 0:pi at 1e-12 takes {network.neurons} neurons at depth {network.depth} "
-        f"(target 450), built in {seconds:.1f} CPU seconds."
+        f"\n`sin(x)` on 0:pi at 1e-12 takes {network.neurons} neurons at depth {network.depth}, "
+        f"built in {seconds:.1f} CPU seconds."
     )
 
 
@@ -160,14 +150,8 @@ def formulas():
         target = make_target(formula, read_box(box))
         network, times[name] = timed_build(formula, box, EPS)
         floor = Floors(target).least_neurons(EPS, network and network.depth)
-        cells = (
-            "not built" if times[name] < BUILD_SECONDS else "stopped",
-            "",
-            "",
-            floor,
-            "",
-            "",
-        )
+        outcome = "not built" if times[name] < BUILD_SECONDS else "stopped"
+        cells = (outcome, "", "", floor, "", "")
         if network:
             ratios[name] = network.bound / worst_error(network, target)
             shape = network.neurons, network.depth, network.width

@@ -1,20 +1,21 @@
-"""Cuts a formula into operations that the constructions can build."""
+"""Splits a formula into operations that the constructions can build.
 
-from collections.abc import Iterator, Sequence
+One way of splitting is a *cut*. x·sin(x) has two: one curve in x, or a sine and then a product.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
 from typing import Any, get_args
 
-from depthwidth.compiler.circuit.circuit import Circuit
 from depthwidth.compiler.constructions.curve import Curve
-from depthwidth.compiler.constructions.design import Block, Construction, Design, Style
-from depthwidth.compiler.constructions.kinks import ExactLine, Larger
+from depthwidth.compiler.constructions.design import Construction
+from depthwidth.compiler.constructions.kinks import ExactLine, Larger, Sum
 from depthwidth.compiler.constructions.rotations import EuclideanNorm
 from depthwidth.compiler.constructions.smooth import Smooth
 from depthwidth.compiler.constructions.squares import Multiplication, Span
 from depthwidth.compiler.variables import Merging, Variables
-from depthwidth.core.affine import Form, combine
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import Interval, Rational, float_down, float_up, rational
 from depthwidth.target.formula.graph import Formula, Input, Linear, Maximum, Product
@@ -44,20 +45,8 @@ _Groups = dict[tuple[tuple[int, Fraction], ...], tuple[Operation, Fraction]]
 """Parts of sums that are built as one curve, keyed up to a factor, with their first weight."""
 
 
-class _Sum:
-    def __init__(self, weights: Sequence[Rational], constant: Rational, error: float = 0.0) -> None:
-        def emit(circuit: Circuit, operands: Sequence[Form]) -> tuple[Form, Block]:
-            return combine(zip(weights, operands, strict=True), constant), {}
-
-        gains = tuple(abs(float(weight)) for weight in weights)
-        self._design = Design(None, 0, 0, error, gains, 0.0, emit)
-
-    def design(self, price: float, style: Style) -> Design:
-        return self._design
-
-
 class Cutter:
-    """Equal curves share one construction, and with it their fits, across all ways of cutting."""
+    """Makes the cuts of a formula. Equal curves share one construction, so each is fitted once."""
 
     def __init__(self, formula: Formula, ranges: Ranges) -> None:
         self._formula, self._ranges = formula, ranges
@@ -106,15 +95,13 @@ class Cutter:
         return order
 
     def _operations(
-        self,
-        position: int,
-        variables: Variables,
-        groups: _Groups,
+        self, position: int, variables: Variables, groups: _Groups
     ) -> Iterator[Operation]:
-        node, step = self._formula.nodes[position], {"node": position}
+        node = self._formula.nodes[position]
+        step: dict[str, Any] = {"node": position}
         interval = self._ranges[position]
         if position in variables.constant or interval.radius <= _UNSEEN * interval.magnitude:
-            constant = _Sum((), interval.middle, float_up(interval.radius))
+            constant = Sum((), interval.middle, float_up(interval.radius))
             yield Operation(position, (), constant, {"rule": "constant", **step})
         elif isinstance(node, Linear):
             terms, parts = terms_of(node), []
@@ -124,14 +111,12 @@ class Cutter:
                     key = tuple((term, terms.pop(term) / first) for term in group)
                     if key not in groups:
                         value = len(self._formula.nodes) + len(groups)
-                        groups[key] = (
-                            self._curve(value, group, variable, {**step, "terms": [*group]}),
-                            first,
-                        )
+                        part = self._curve(value, group, variable, {**step, "terms": [*group]})
+                        groups[key] = part, first
                         yield groups[key][0]
                     parts.append(groups[key][0].value)
                     terms[parts[-1]] = first / groups[key][1]
-            total = _Sum([*map(rational, terms.values())], rational(node.constant))
+            total = Sum([*map(rational, terms.values())], rational(node.constant))
             yield Operation(position, (*terms,), total, {"rule": "sum", **step, "groups": parts})
         elif position in variables.argument:
             yield self._curve(position, {position: Fraction(1)}, variables.argument[position], step)
@@ -147,9 +132,8 @@ class Cutter:
                 yield Operation(position, pair, Larger(*spans), {"rule": "maximum", **step})
             else:
                 times = self._products.setdefault(spans, Multiplication(*spans))
-                yield Operation(
-                    position, pair, times, {"rule": "product", **step}, not times.is_scaling
-                )
+                step = {"rule": "product", **step}
+                yield Operation(position, pair, times, step, not times.is_scaling)
 
     def _span(self, node: int) -> Span:
         return float_down(self._ranges[node].lo), float_up(self._ranges[node].hi)

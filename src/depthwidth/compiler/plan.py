@@ -9,6 +9,7 @@ import math
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
+from depthwidth.compiler.circuit.carries import connected
 from depthwidth.compiler.constructions.design import Design, Style
 from depthwidth.compiler.operations import Operation
 
@@ -50,29 +51,13 @@ class Planner:
             [(at, numbers[value]) for at, value in enumerate(one.operands) if value in numbers]
             for one in operations
         ]
-        self._parts = self._independent_parts()
+        links = {at: [at, *dict(sources).values()] for at, sources in enumerate(self._sources)}
+        self._parts = [sorted(part) for part in connected(links)]
+        """Groups of operations that share no value. Each gets the whole budget."""
         self._ahead = self._paths_ahead()
         self.least_layers = max((sum(path) for path in self._ahead), default=0)
         self.longest_path = max((path[0] for path in self._ahead), default=0)
         """The most approximate operations that feed one another."""
-
-    def _independent_parts(self) -> list[list[int]]:
-        """Groups of operations that share no value. Each gets the whole budget."""
-        leaders = list(range(len(self.operations)))
-
-        def leader(number: int) -> int:
-            while leaders[number] != number:
-                leaders[number] = leaders[leaders[number]]
-                number = leaders[number]
-            return number
-
-        for number, sources in enumerate(self._sources):
-            for _, source in sources:
-                leaders[leader(source)] = leader(number)
-        parts: dict[int, list[int]] = {}
-        for number in range(len(leaders)):
-            parts.setdefault(leader(number), []).append(number)
-        return list(parts.values())
 
     def _paths_ahead(self) -> list[tuple[int, int]]:
         """On each operation's longest path out: the approximate operations and the exact layers."""

@@ -1,1 +1,1 @@
-"""The compiler's form: banks of hinges over exact affine forms, laid into layers last."""
+"""A network before it has layers: neurons that read exact sums of other neurons."""

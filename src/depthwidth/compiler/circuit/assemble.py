@@ -1,4 +1,4 @@
-"""Turns a layout into matrices, lifting each carry so that its ReLU never switches off."""
+"""Turns a layout into matrices. A carry gets a bias, its lift, that keeps its ReLU switched on."""
 
 import math
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ class Assembly:
 
 @dataclass
 class _Offer:
-    """What one layer offers to the next."""
+    """The values of one layer, as the next can read them."""
 
     lo: Floats
     hi: Floats
@@ -48,7 +48,7 @@ class _Offer:
 
 
 def assemble(circuit: Circuit, layout: Layout, dtype: str, raised: Mapping[int, float]) -> Assembly:
-    """`raised` gives limits for hinges that need more room than their range suggests.
+    """The layers. `raised` gives limits for hinges that get larger than their range suggests.
 
     Raises OverflowError if a weight does not fit the type.
     """
@@ -90,17 +90,15 @@ def assemble(circuit: Circuit, layout: Layout, dtype: str, raised: Mapping[int, 
             at += 1
         layers.append(_finite_layer(weights, bias))
         offer = following
-    rows = [
-        offer.write(row, form.constant)
-        for row, form in zip(layout.outputs, circuit.outputs, strict=True)
-    ]
+    constants = (form.constant for form in circuit.outputs)
+    rows = list(map(offer.write, layout.outputs, constants))
     weights = np.array([row for row, _ in rows], dtype=dtype)
     bias = np.array([float(constant) for _, constant in rows], dtype=dtype)
     return Assembly((*layers, _finite_layer(weights, bias)), banks, limits)
 
 
 def _padded_reaches(bank: Bank, dtype: str, in_first_layer: bool) -> Floats:
-    """A bank on an input needs room for rounding alone, so that its short hinges stay short."""
+    """A limit for each hinge: its largest value, plus room for the error of its argument."""
     if not (in_first_layer and any(bank.argument == Form.of(at) for at in bank.argument.terms)):
         return bank.reaches + _LIMIT_PADDING * (bank.hi - bank.lo)
     kind = np.finfo(dtype)

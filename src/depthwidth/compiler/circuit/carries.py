@@ -1,7 +1,7 @@
-"""The fewest neurons that take a set of partial sums across a layer: a basis of their span."""
+"""The fewest neurons that take sums across a layer. For a + b, a − b and 3a, two are enough."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from depthwidth.core.rigor import Rational
 
@@ -20,10 +20,9 @@ def size_of(row: Combination, sizes: Mapping[int, float]) -> float:
 def carry(
     rows: Mapping[int, Combination], sizes: Mapping[int, float]
 ) -> tuple[list[Combination], dict[int, Combination]]:
-    """A basis, and each row again over it: there, column ~i is the i-th row of the basis.
+    """The sums to carry, and each row in terms of them: column ~i is the i-th carry.
 
-    `sizes` says how large each column's values are. No row is written as a difference of much
-    larger ones, which would magnify rounding.
+    `sizes` bounds each column. No row becomes a difference of much larger, and noisier, ones.
     """
     basis: list[Combination] = []
     rewritten: dict[int, Combination] = {}
@@ -34,7 +33,8 @@ def carry(
             rewritten[key] = _adopt(row, basis)
         else:
             shared[key] = row
-    for block in _blocks(shared):
+    for keys in connected(shared):
+        block = {key: shared[key] for key in keys}
         columns = sorted({column for row in block.values() for column in row})
         first = len(basis)
         if min(len(block), len(columns)) <= _LARGEST_ELIMINATION:
@@ -56,23 +56,23 @@ def _adopt(row: Combination, basis: list[Combination]) -> Combination:
     return {~(len(basis) - 1): scale}
 
 
-def _blocks(rows: Mapping[int, Combination]) -> Iterator[dict[int, Combination]]:
-    """Groups of rows that share no column with the other groups."""
-    readers = defaultdict(list)
-    for key, row in rows.items():
-        for column in row:
-            readers[column].append(key)
+def connected(links: Mapping[int, Collection[int]]) -> Iterator[list[int]]:
+    """Groups of keys that are joined by shared links: {0: [7], 1: [8], 2: [7]} has 0, 2 and 1."""
+    holders = defaultdict(list)
+    for key, held in links.items():
+        for link in held:
+            holders[link].append(key)
     seen: set[int] = set()
-    for start in rows:
-        block, pending = {}, [start]
+    for start in links:
+        group, pending = [], [start]
         while pending:
             if (key := pending.pop()) not in seen:
                 seen.add(key)
-                block[key] = rows[key]
-                for column in rows[key]:
-                    pending += readers.pop(column, ())
-        if block:
-            yield block
+                group.append(key)
+                for link in links[key]:
+                    pending += holders.pop(link, ())
+        if group:
+            yield group
 
 
 def _eliminate(

@@ -38,7 +38,7 @@ class Tap:
 
 @dataclass
 class Circuit:
-    """Forms are over the inputs and then the taps, so their size does not grow with a bank's."""
+    """Its symbols are the inputs and then the taps, so a sum of 1,000 hinges is one term."""
 
     input_ranges: list[tuple[float, float]]
     banks: list[Bank] = field(default_factory=list)

@@ -46,7 +46,7 @@ class Layout:
 
 
 def schedule(circuit: Circuit, max_width: int | None, max_layers: int) -> Layout | None:
-    """None if the limits cannot be met. Banks that do not fit wait, or are split over layers."""
+    """The layers, or None if the limits cannot be met. Banks that do not fit wait, or are split."""
     return _Scheduler(circuit).run(max_width, max_layers)
 
 
@@ -73,9 +73,8 @@ class _Scheduler:
         for symbol in self._readers:
             self._taps_of[circuit.taps[symbol].bank].append(symbol)
         self._sizes = {at: max(-lo, hi) for at, (lo, hi) in enumerate(circuit.input_ranges)}
-        self._left = {
-            at: len(bank.knots) for at, bank in enumerate(circuit.banks) if len(bank.knots)
-        }
+        counts = (len(bank.knots) for bank in circuit.banks)
+        self._left = {bank: count for bank, count in enumerate(counts) if count}
         self._followers: defaultdict[int, list[int]] = defaultdict(list)
         for follower in self._left:
             for bank in circuit.banks[follower].after & self._left.keys():
@@ -111,7 +110,7 @@ class _Scheduler:
         return carry(waiting, self._sizes)
 
     def _fit(self, max_width: int) -> dict[int, int]:
-        """Banks come in the order they were added, which finishes one part before the next."""
+        """How many hinges of each bank go in this layer. The oldest banks come first."""
         counts: dict[int, int] = {}
         misfits: list[int] = []
         carries = len(self._carry(counts)[0])
@@ -119,10 +118,8 @@ class _Scheduler:
             trial = {**counts, bank: self._left[bank]}
             hinges = sum(trial.values())
             # Placing a bank frees a carry at best, so they are counted again only when it matters.
-            if hinges + carries > max_width >= hinges + carries - len(trial):
-                needed = len(self._carry(trial)[0])
-            else:
-                needed = carries
+            close = hinges + carries > max_width >= hinges + carries - len(trial)
+            needed = len(self._carry(trial)[0]) if close else carries
             if hinges + needed <= max_width:
                 counts, carries = trial, needed
                 continue

@@ -1,1 +1,1 @@
-"""Ways to compute one operation with hinges. Each sizes itself for a price, and emits a block."""
+"""Ways to compute one operation with ReLU neurons, each at any accuracy. Nothing here proves."""

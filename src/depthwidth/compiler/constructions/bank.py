@@ -1,4 +1,4 @@
-"""Writes piecewise-linear functions of one argument with a shared bank of hinges."""
+"""Piecewise-linear functions of t, as sums of the same neurons relu(±(t − knot)): one *bank*."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ import numpy as np
 from depthwidth.compiler.circuit.circuit import Bank, Circuit, Floats
 from depthwidth.compiler.constructions.design import Block, Emit
 from depthwidth.core.affine import Form, combine
-from depthwidth.core.rigor import Rational, rational
+from depthwidth.core.rigor import rational
 
 _DUST = 2.0**-48
 
 
 @dataclass(frozen=True)
 class Broken:
-    """A broken line: its value at each edge, and its slope on each piece."""
+    """A piecewise-linear function: its value at each edge, and its slope on each piece."""
 
     values: Floats
     slopes: Floats
@@ -40,19 +40,11 @@ class Part:
     emit: Emit
 
 
-@dataclass(frozen=True)
-class _Line:
-    slope: Rational
-    weights: Floats
-    constant: Rational
-    hint: Block
-
-
 def zigzag(edges: Floats, steepness: Floats) -> Broken:
-    """A centred line with slopes ±steepness, whose signs keep it narrow.
+    """A broken line with slopes ±steepness that stays as near zero as it can.
 
-    Its largest rise sets a window. Outward from there, each piece ends inside the window if it can,
-    and as near a wall as it can, which leaves the most room for the next.
+    For edges 0, 1, 2, 3 and steepness 2, 1, 1, its values are −1, 1, 0, −1. The largest rise sets
+    a window, and each further piece ends inside it, as near a wall as it can.
     """
     rises = (steepness * np.diff(edges)).tolist()
     peak = int(np.argmax(rises))
@@ -71,9 +63,8 @@ def zigzag(edges: Floats, steepness: Floats) -> Broken:
 def bank_of(edges: Floats, main: Broken, parts: Sequence[Part] = ()) -> Emit:
     """Emits main(t) + Σ parts, for t between the first edge and the last.
 
-    Hinges face away from a pivot, which keeps them small. Without parts, the slope at the pivot is
-    left to a carry, which is often shared. With parts, a hinge on each side of one knot supplies
-    it, so that the next level reads this bank alone.
+    All hinges are zero on one piece, the pivot, which keeps them small. Without parts, its slope
+    comes from a copy of t. With parts, one more hinge supplies it, so t need not be carried.
     """
     inner = edges[1:-1]
     pivot = _pivot(edges, (parts[-1].line if parts else main).slopes)
@@ -86,7 +77,7 @@ def bank_of(edges: Floats, main: Broken, parts: Sequence[Part] = ()) -> Emit:
     origin, span = float(edges[at]), (float(edges[0]), float(edges[-1]))
     hints = {"knots": knots.tolist(), "sides": sides.astype(int).tolist(), "origin": origin}
 
-    def written(line: Broken) -> _Line:
+    def written(line: Broken) -> Block:
         if len(knots) > len(inner):
             slope, weights = 0.0, np.diff(np.insert(line.slopes, facing_left, 0.0))
         else:
@@ -98,25 +89,24 @@ def bank_of(edges: Floats, main: Broken, parts: Sequence[Part] = ()) -> Emit:
         value = float(line.values[at])
         if not (np.isfinite(weights).all() and np.isfinite([value, slope]).all()):
             raise OverflowError
-        constant = rational(value) - rational(slope) * rational(origin)
-        hint = {"value": value, "slope": slope, "weights": weights.tolist()}
-        return _Line(rational(slope), weights, constant, hint)
+        return {"value": value, "slope": slope, "weights": weights.tolist()}
 
     main_line, part_lines = written(main), [written(part.line) for part in parts]
 
     def emit(circuit: Circuit, operands: Sequence[Form]) -> tuple[Form, Block]:
         bank = circuit.add_bank(Bank(operands[0], knots, sides, *span))
 
-        def form_of(line: _Line) -> Form:
-            tap = circuit.tap(bank, line.weights)
-            return combine([(1, tap), (line.slope, operands[0])], line.constant)
+        def form_of(line: Block) -> Form:
+            tap = circuit.tap(bank, np.array(line["weights"]))
+            constant = rational(line["value"]) - rational(line["slope"]) * rational(origin)
+            return combine([(1, tap), (line["slope"], operands[0])], constant)
 
         total, blocks = [(1.0, form_of(main_line))], []
         for part, line in zip(parts, part_lines, strict=True):
             form, block = part.emit(circuit, [form_of(line)])
             total.append((part.weight, form))
-            blocks.append({"of": part.of, "weight": part.weight, "line": line.hint, "block": block})
-        block = {"kind": "bank", "bank": bank, **hints, "line": main_line.hint, "parts": blocks}
+            blocks.append({"of": part.of, "weight": part.weight, "line": line, "block": block})
+        block = {"kind": "bank", "bank": bank, **hints, "line": main_line, "parts": blocks}
         return combine(total), block
 
     return emit

@@ -58,14 +58,8 @@ def _clamp(lo: float, hi: float, side: int, rest: Emit) -> Emit:
         bank = circuit.add_bank(Bank(operands[0], np.array([knot]), np.array([1.0 * side]), lo, hi))
         form, block = rest(circuit, [combine([(side, circuit.tap(bank, np.ones(1)))], knot)])
         line = {"value": knot, "slope": 0, "weights": [side]}
-        return form, {
-            "kind": "bank",
-            "bank": bank,
-            "knots": [knot],
-            "sides": [side],
-            "origin": knot,
-            "line": {"value": 0, "slope": 0, "weights": [0]},
-            "parts": [{"of": "square", "weight": 1, "line": line, "block": block}],
-        }
+        part = {"of": "square", "weight": 1, "line": line, "block": block}
+        hints = {"kind": "bank", "bank": bank, "knots": [knot], "sides": [side], "origin": knot}
+        return form, {**hints, "line": {"value": 0, "slope": 0, "weights": [0]}, "parts": [part]}
 
     return emit

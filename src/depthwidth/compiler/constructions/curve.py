@@ -91,7 +91,7 @@ class Curve:
         return kinks if len(kinks) <= _MOST_KINKS else np.empty(0)
 
     def _spikes(self) -> Floats:
-        """Splits the cells whose enclosure is much wider than their samples."""
+        """More points, wherever the proven range is much wider than the samples show."""
         cells: list[tuple[float, float, float]] = []
         points = [np.empty(0)]
 
@@ -101,12 +101,10 @@ class Curve:
                 points.append(samples)
             try:
                 cell = Interval(rational(lo), rational(hi))
-                width = 2 * float_up(
-                    enclose(self.formula, self.formula.outputs[0], {0: cell}).radius
-                )
+                heights = enclose(self.formula, self.formula.outputs[0], {0: cell})
             except Undefined:
                 return
-            unseen = width - 2 * float(np.ptp(self(samples)))
+            unseen = 2 * float_up(heights.radius) - 2 * float(np.ptp(self(samples)))
             if 0 < unseen < math.inf and lo < samples[1]:
                 heapq.heappush(cells, (-unseen, lo, hi))
 
@@ -131,9 +129,7 @@ def zeros(function: Callable[[Floats], Floats], points: Floats) -> Floats:
         middle = lo / 2 + hi / 2
         found = function(middle)
         before = (found < 0) == rising
-        lo, hi = (
-            np.where(before | (found == 0), middle, lo),
-            np.where(before & (found != 0), hi, middle),
-        )
+        lo = np.where(before | (found == 0), middle, lo)
+        hi = np.where(before & (found != 0), hi, middle)
     roots: Floats = lo / 2 + hi / 2
     return roots

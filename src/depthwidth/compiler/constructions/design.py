@@ -1,4 +1,4 @@
-"""What a construction offers the planner."""
+"""The interface between the planner and the constructions."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from depthwidth.core.affine import Form
 Block = dict[str, Any]
 """The hints that let the checker verify a part of the circuit."""
 Emit = Callable[[Circuit, Sequence[Form]], tuple[Form, Block]]
+"""Adds hinges that read the operands to a circuit. Returns the result, and its block."""
 SquareKind = Literal["sawtooth", "halving", "clamped", "bits"]
 
 MAX_BANK = 100_000
@@ -33,7 +34,7 @@ class Style:
 
 @dataclass(frozen=True, slots=True)
 class Design:
-    """One size of one construction. The figures are estimates: only the checker proves."""
+    """A construction at one size, such as a square of 12 hinges in 3 layers. All are estimates."""
 
     key: object
     """Equal for designs of one operation that emit the same circuit."""
@@ -51,7 +52,7 @@ class Design:
 
 class Construction(Protocol):
     def design(self, price: float, style: Style) -> Design:
-        """`price` is how many hinges a unit of error is worth. A higher one never gives fewer."""
+        """The size at which one more hinge would remove less than 1/`price` of error."""
 
 
 def least(good_enough: Callable[[int], bool], first: int, last: int) -> int:

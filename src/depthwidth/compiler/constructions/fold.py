@@ -1,7 +1,8 @@
 """Shrinks a curve's range by its mirror symmetries, before it is approximated.
 
-If f(c + s) − f(c − s) is linear in s, then f(t) = line(t) + f(zigzag(t)) exactly, where the zigzag
-turns at c. Evenly spaced mirrors fold a periodic curve onto half a period, in one level or several.
+On [0, π], sin(t) = sin(z) with z = π/2 − |t − π/2|, so two hinges leave only [0, π/2] to build.
+In general, if f(c + s) − f(c − s) is linear in s, f(t) is a broken line plus f of a zigzag that
+turns at c. Evenly spaced mirrors fold a periodic curve onto half a period.
 """
 
 import math
@@ -102,7 +103,7 @@ class Fold:
 
 
 def find_fold(curve: Curve) -> Fold | None:
-    """Mirrors are sought at the extremes of the curve, at its middle and at zero."""
+    """A way to fold the curve, if it has a mirror at an extreme, at its middle or at zero."""
     rising = np.sign(np.diff(curve.heights))
     moving = np.flatnonzero(rising)
     turns = moving[:-1][rising[moving[:-1]] != rising[moving[1:]]]

@@ -67,7 +67,7 @@ class Fit:
 
 
 class Fitter:
-    """Fits of one degree, each started from a smaller one on a fixed ladder of sizes."""
+    """Fits of one degree. Each starts from the last smaller one of a ladder: 1, …, 8, 12, 17, …"""
 
     def __init__(self, curve: Curve, degree: int) -> None:
         self._curve, self._degree = curve, degree
@@ -80,7 +80,7 @@ class Fitter:
         return self._fitted(pieces)
 
     def estimates(self, pieces: Floats) -> Floats:
-        """A row for each of `Fit.figures`: read off the ladder, and past it by the power law."""
+        """`Fit.figures` for each count of pieces, interpolated between the fits of the ladder."""
         self._climb(int(pieces.max()))
         sizes, wanted = np.log(self._ladder), np.log(pieces)
         beyond = np.maximum(wanted - sizes[-1], 0)
@@ -162,9 +162,7 @@ class Fitter:
         if self._degree == 1:
             sags = np.zeros(len(widths))
             middles = (gaps.max(axis=1) + gaps.min(axis=1)) / 2
-            shifts = np.concatenate(
-                [middles[:1], _between(middles[:-1], middles[1:]), middles[-1:]]
-            )
+            shifts = np.r_[middles[0], _between(middles[:-1], middles[1:]), middles[-1]]
             gaps = gaps - (shifts[:-1, None] + np.diff(shifts)[:, None] * stations)
             values = values + shifts
         else:
@@ -199,9 +197,8 @@ def _apportion(needs: Floats, pieces: int) -> NDArray[np.int_]:
     """At least one piece for each stretch, so that the largest need for a piece is least."""
     if len(needs) == 1:
         return np.array([pieces])
-    counts: NDArray[np.int_] = np.maximum(
-        1, np.ceil(needs / needs.sum() * (pieces - len(needs)))
-    ).astype(int)
+    shares = np.ceil(needs / needs.sum() * (pieces - len(needs)))
+    counts: NDArray[np.int_] = np.maximum(1, shares).astype(int)
     for _ in range(pieces - counts.sum()):
         counts[(needs / counts).argmax()] += 1
     return counts

@@ -1,7 +1,4 @@
-"""Knots by marching: each chord reaches as far as a tolerance lets it.
-
-This is optimal for a convex or concave curve, kinks included, but it is too slow for many pieces.
-"""
+"""Knots from left to right, each as far on as a tolerance allows: optimal if convex, but slow."""
 
 import numpy as np
 

@@ -57,26 +57,22 @@ class _Series:
 class Polynomial:
     def __init__(self, curve: Curve) -> None:
         self._curve = curve
-        self._centre, self._radius = (
-            curve.lo / 2 + curve.hi / 2,
-            max(curve.hi / 2 - curve.lo / 2, 1e-300),
-        )
+        self._centre = curve.lo / 2 + curve.hi / 2
+        self._radius = max(curve.hi / 2 - curve.lo / 2, 1e-300)
         angles = np.pi * np.arange(_SAMPLES + 1) / _SAMPLES
         nodes = self._centre + self._radius * np.cos(angles)
         samples = curve(nodes)
         spectrum = np.fft.rfft(np.concatenate([samples, samples[-2:0:-1]])).real / _SAMPLES
         spectrum[0] /= 2
-        self._coefficients = np.where(np.abs(spectrum) > curve.noise / 2, spectrum, 0)[
-            : MAX_DEGREE + 1
-        ]
+        spectrum = spectrum[: MAX_DEGREE + 1]
+        self._coefficients = np.where(np.abs(spectrum) > curve.noise / 2, spectrum, 0)
         # The probes guard against features that the nodes miss.
         points = np.concatenate([nodes, curve.probes])
         scaled = np.clip((points - self._centre) / self._radius, -1, 1)
         rest, errors = np.concatenate([samples, curve.heights]), []
         current, following = np.ones(len(scaled)), scaled
-        for coefficient in self._coefficients[
-            : np.flatnonzero(self._coefficients).max(initial=0) + 1
-        ]:
+        degree = np.flatnonzero(self._coefficients).max(initial=0)
+        for coefficient in self._coefficients[: degree + 1]:
             rest = rest - coefficient * current
             errors.append(np.abs(rest).max() * _ALLOWANCE)
             current, following = following, 2 * scaled * following - current
@@ -114,7 +110,8 @@ class Polynomial:
             weight = gain * (2 + 2 * (index % 2)) ** 2
             shape = shapes[index] = choose_square(price * weight, style)
             error, rounding = error + weight * shape.error, rounding + weight * shape.rounding
-            ready[index] = shape.levels + max(ready[source] for source in _sources(index))
+            ready[index] = shape.levels + max(ready[at] for at in _sources(index))
+        rounding += 8 * max(ready) * float(np.abs(series.weights[1:]).sum())
         far = abs(self._centre) * series.steepness
         return Design(
             key=(degree, *shapes.values()),
@@ -122,9 +119,7 @@ class Polynomial:
             levels=max(ready),
             error=error,
             gains=(series.steepness,),
-            rounding=rounding
-            + 8 * max(ready) * float(np.abs(series.weights[1:]).sum())
-            + 8 * (far + self._curve.size),
+            rounding=rounding + 8 * (far + self._curve.size),
             emit=lambda circuit, operands: self._emit(circuit, operands[0], series, shapes),
         )
 

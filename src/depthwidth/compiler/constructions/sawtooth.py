@@ -1,8 +1,8 @@
 """Squares at any depth.
 
-With m equal pieces, t² is a broken line plus the square of a zigzag that is m times narrower. One
-bank gives both, and the next level squares the zigzag. Levels of m₁, m₂, … pieces therefore leave
-the error of n = ∏mᵢ pieces: width²/(8n²).
+On [−1, 1], t² = |t| − 1/4 + z² with z = |t| − 1/2. That is a broken line of two pieces, plus the
+square of a zigzag with half the range. The next layer squares z in the same way. Layers of m₁,
+m₂, … pieces leave the error of n = ∏mᵢ pieces: width²/(8n²).
 """
 
 import math
@@ -16,7 +16,7 @@ from depthwidth.compiler.constructions.design import Emit
 
 @cache
 def sawtooth_pieces(hinges: int, levels: int) -> tuple[int, ...]:
-    """The pieces of each level that multiply to the most. The last level saves one hinge."""
+    """How many pieces each layer should have: (4, 3, 3) for 9 hinges in 3 layers."""
     total = hinges + 1
     candidates: list[tuple[int, ...]] = [(total,)]
     for count in range(2, min(levels, total // 2) + 1):

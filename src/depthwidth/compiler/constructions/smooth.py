@@ -1,4 +1,4 @@
-"""Chooses among the constructions for a curve, as the style directs."""
+"""A smooth function of one variable, by whichever construction the style names."""
 
 from functools import cached_property
 
@@ -37,9 +37,6 @@ class Smooth:
                 depth = min(fold.best_levels, style.levels // 2)
                 inner = reduced.design(price, style.with_levels(style.levels - depth))
                 return fold.around(inner, depth)
-        return self._unfolded(price, style)
-
-    def _unfolded(self, price: float, style: Style) -> Design:
         series = self._polynomial
         if series.is_quadratic or (style.curves == "polynomial" and series.converges):
             return series.design(price, style)

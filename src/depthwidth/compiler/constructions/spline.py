@@ -1,8 +1,8 @@
-"""Any curve, from one bank of hinges and up to two squares.
+"""Any curve, from one layer of hinges and up to two squares.
 
-Alone, the bank is a broken line, and the hinges grow as eps^(−1/2). A continuous piecewise
-quadratic is a broken line plus p² − q², where p zigzags with slope ±√(f″/2) on the convex pieces
-and q on the concave ones. The same bank gives all three, and the hinges grow as eps^(−1/3).
+That layer alone gives a broken line, with eps^(−1/2) hinges. Quadratic pieces are a broken line
+plus p² − q², where p has slope ±√(f″/2) on the convex pieces and q on the concave ones. The same
+layer gives all three lines, with eps^(−1/3) hinges.
 """
 
 from collections.abc import Sequence
@@ -82,22 +82,20 @@ class Spline:
         row, column = np.unravel_index(errors.argmin(), errors.shape)
         pieces = hinges - int(totals[row])
         shapes = tuple(square_shape(int(count), kind, levels) for count in split[:, row, column])
+        depth = max(shape.levels for shape in shapes)
 
         def measure() -> float:
             error, *widths = self._quadratic.fit(pieces).figures[:3].tolist()
-            squares = sum(
-                width**2 * shape.error for width, shape in zip(widths, shapes, strict=True)
-            )
+            squares = widths[0] ** 2 * shapes[0].error + widths[1] ** 2 * shapes[1].error
             return float(error * _QUADRATIC_ALLOWANCE + squares)
 
         return Design(
             key=(pieces, shapes),
             hinges=pieces + sum(shape.hinges for shape in shapes),
-            levels=1 + max(shape.levels for shape in shapes),
+            levels=1 + depth,
             error=float(errors[row, column]),
             gains=(float(figures[3, row]),),
-            rounding=float(figures[4, row])
-            + 8 * max(shape.levels for shape in shapes) * self._curve.size,
+            rounding=float(figures[4, row]) + 8 * depth * self._curve.size,
             emit=lambda circuit, operands: self._emit(circuit, operands[0], pieces, shapes),
             measure=measure,
         )

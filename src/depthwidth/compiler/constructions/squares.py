@@ -83,7 +83,7 @@ def _worth(hinges: float, kind: str, levels: int) -> float:
 
 @cache
 def _highest_price(kind: str, levels: int, hinges: int) -> float:
-    """Above this price, more hinges pay for themselves."""
+    """The price above which a square should have more hinges than this."""
     return _worth(hinges, kind, levels) / square_shape(hinges, kind, levels).error
 
 
@@ -99,7 +99,7 @@ def _highest_pair_price(kind: str, levels: int, hinges: int) -> float:
 
 
 def choose_square(price: float, style: Style) -> SquareShape:
-    """For a range of width 1."""
+    """The square that suits this price, on a range of width 1."""
     kind, levels = style.squares, style.levels
     sizes = range(most_square_hinges(kind, levels))
     hinges = bisect_left(sizes, price, key=partial(_highest_price, kind, levels))
@@ -129,15 +129,8 @@ class Multiplication:
             emit = _bits_product(*self._spans, len(shape.pieces)) if shape.hinges else None
             error = self._area * (4 * shape.error if emit else 1)
             rounding = 4 * self._area * shape.rounding + 4 * size
-            return Design(
-                shape,
-                shape.hinges,
-                shape.levels,
-                error,
-                self._gains,
-                rounding,
-                emit or self._emit_linear,
-            )
+            emit = emit or self._emit_linear
+            return Design(shape, shape.hinges, shape.levels, error, self._gains, rounding, emit)
         kind, levels = style.squares, style.levels
         sizes = range(2 * most_square_hinges(kind, levels))
         highest = partial(_highest_pair_price, kind, levels)

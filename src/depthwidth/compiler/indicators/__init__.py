@@ -1,5 +1,5 @@
 """Depth-3 networks for the indicator of a ball. Everything here is a floating-point plan.
 
-The first layer sums one profile over the coordinates, and the second is a ramp on that sum. What
-a network achieves is proven afterwards, by `checker.indicator`.
+The first layer sums a *profile*, an even function near t² or |t|, over the coordinates. The second
+is a *ramp* from 1 to 0 on that sum. What a network achieves is proven by `checker.indicator`.
 """

@@ -1,7 +1,4 @@
-"""Designs for a mean squared error under a known law of the radius.
-
-They minimise a floating-point model of the bound that the checker will prove.
-"""
+"""Profiles and ramps that minimise a float model of the proven mean squared error."""
 
 import math
 from collections.abc import Callable
@@ -54,15 +51,11 @@ class Shells:
         thickness = _largest(lambda size: mass(1 - size, 1 + size) <= mse)
         offsets = [thickness / 6]
         while (last := offsets[-1]) < 0.8:
-            offsets.append(
-                last + max(thickness / 12, last * (0.07 if last < 40 * thickness else 0.2))
-            )
+            share = 0.07 if last < 40 * thickness else 0.2
+            offsets.append(last + max(thickness / 12, last * share))
         steps = np.array([0, *offsets[:-1]])
         inner, outer = 1 - steps, np.append(1 + steps, 2)
-        masses = [
-            *map(mass, [*inner[1:], 0], inner),
-            *map(mass, outer, [*outer[1:], math.inf]),
-        ]
+        masses = [*map(mass, [*inner[1:], 0], inner), *map(mass, outer, [*outer[1:], math.inf])]
         sides = np.repeat([1.0, -1.0], [len(inner), len(outer)])
         cuts = np.concatenate([inner[1:], outer[1:]])
         return Shells(cuts, np.concatenate([inner, outer]), np.array(masses), sides)
@@ -165,14 +158,16 @@ def _best_design(
 
     reach = min(1.5 + math.log(8 * pairs) / ball.order, 1 / typical)
     start = np.array([math.log(reach), 1.5, 0, 1.8])
-    simplex = np.vstack([start, start + np.diag([0.3, 0.7, 0.5, 0.3])])
-    best = minimize(
-        lambda settings: math.log(judge(settings)[0] + 1e-300),
-        start,
-        method="Nelder-Mead",
-        options={"initial_simplex": simplex, "xatol": 0.05, "fatol": 2e-3, "maxfev": 200},
-    )
-    return judge(best.x)
+    steps, tolerances = [0.3, 0.7, 0.5, 0.3], {"xatol": 0.05, "fatol": 2e-3, "maxfev": 200}
+    return judge(descend(lambda at: math.log(judge(at)[0] + 1e-300), start, steps, tolerances))
+
+
+def descend(
+    cost: Callable[[Array], float], start: Array, steps: list[float], options: dict[str, float]
+) -> Array:
+    """Settings near `start` with a low cost, by Nelder–Mead."""
+    simplex = {"initial_simplex": np.vstack([start, start + np.diag(steps)])}
+    return np.asarray(minimize(cost, start, method="Nelder-Mead", options=simplex | options).x)
 
 
 def _moments(ball: UnitBall, profile: FloatProfile, radii: Array) -> tuple[Array, Array]:

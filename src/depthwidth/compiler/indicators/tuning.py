@@ -5,9 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import least_squares, minimize
+from scipy.optimize import least_squares
 
-from depthwidth.compiler.indicators.average_case import EDGES, MAX_AVERAGED_PAIRS, can_average
+from depthwidth.compiler.indicators.average_case import (
+    EDGES,
+    MAX_AVERAGED_PAIRS,
+    can_average,
+    descend,
+)
 from depthwidth.compiler.indicators.design import Array, BallDesign, FloatProfile, Ramp, UnitBall
 from depthwidth.compiler.indicators.worst_case import (
     graded_points,
@@ -116,15 +121,11 @@ def _fit_family(training: Training, activation: Activation, pairs: int) -> Float
             return sigmoid_ladder(pairs, last, float(np.clip(settings[1], 0.1, 2.5)))[0]
         return through(graded_points(pairs, last, settings[1]), activation, order)
 
-    start = np.array([0, 1.0])
-    simplex = np.vstack([start, start + np.diag([0.3, 0.7])])
-    best = minimize(
-        lambda settings: math.log(min(training.blur(member(settings)), 1e300) + 1e-300),
-        start,
-        method="Nelder-Mead",
-        options={"initial_simplex": simplex, "xatol": 0.03, "fatol": 3e-3, "maxfev": 40},
-    )
-    return member(best.x)
+    def cost(settings: Array) -> float:
+        return math.log(min(training.blur(member(settings)), 1e300) + 1e-300)
+
+    tolerances = {"xatol": 0.03, "fatol": 3e-3, "maxfev": 40}
+    return member(descend(cost, np.array([0, 1.0]), [0.3, 0.7], tolerances))
 
 
 def _free_knots(training: Training, start: FloatProfile) -> FloatProfile:
@@ -181,7 +182,5 @@ def _fit_ramp(training: Training, profile: FloatProfile, dtype: str) -> tuple[Ra
     settings = np.zeros(2)
     on_ramp = (np.abs(sums - centre) < 2 * on_sphere.std()).sum()
     if on_ramp >= _FEWEST_POINTS_ON_RAMP or training.has_ties:
-        simplex = np.vstack([settings, np.diag([0.2, 0.2])])
-        options = {"initial_simplex": simplex, "xatol": 0.01, "maxfev": 80}
-        settings = minimize(error, settings, method="Nelder-Mead", options=options).x
+        settings = descend(error, settings, [0.2, 0.2], {"xatol": 0.01, "maxfev": 80})
     return ramp(settings), error(settings)
