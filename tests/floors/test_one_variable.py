@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 from depthwidth.core.rigor import working_precision
 from depthwidth.floors import Floors, fits
-from depthwidth.floors.profile import Profile
+from depthwidth.floors.line_table import Profile
 from depthwidth.floors.restriction import on_box
 from depthwidth.target import make_target
 

@@ -15,7 +15,7 @@ import numpy as np
 from depthwidth.core.rigor import Ball, Interval, Rational, lower, rational, upper
 from depthwidth.floors.cells import second_derivative
 from depthwidth.floors.decimals import figure_down, figure_up
-from depthwidth.floors.profile import Profile, weights
+from depthwidth.floors.line_table import Profile, weights
 from depthwidth.target.formula.enclosure import Undefined, enclose
 from depthwidth.target.formula.slopes import gradient
 

@@ -9,8 +9,8 @@ from depthwidth.core.rigor import Rational, float_down, rational
 from depthwidth.floors.curvature import Curvature
 from depthwidth.floors.directions import best_headings, best_segment
 from depthwidth.floors.fits import fit_bounds
+from depthwidth.floors.line_table import Profile
 from depthwidth.floors.packing import Packing, packing_for_pieces
-from depthwidth.floors.profile import Profile
 from depthwidth.floors.restriction import Restriction, inputs_of, on_box, on_segment
 from depthwidth.floors.triples import triples_for_error, triples_for_pieces
 from depthwidth.floors.witness import Bound

@@ -12,7 +12,7 @@ import numpy as np
 
 from depthwidth.core.rigor import Rational, float_down, rational
 from depthwidth.floors.decimals import figure_down
-from depthwidth.floors.profile import Profile
+from depthwidth.floors.line_table import Profile
 from depthwidth.target.functions.record import Values
 
 Triple = tuple[float, float, float]
