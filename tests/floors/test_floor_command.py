@@ -71,8 +71,8 @@ def test_a_goal_that_no_float_holds_is_not_rounded_down(cli):
 
 def test_bad_numbers_from_python_get_a_cure():
     floors = Floors(make_target("x^2", {"x": "0:1"}))
-    for pieces in (0, 1e9, "3", True):
-        with pytest.raises(InputError, match="positive integer"):
+    for pieces in (0, 1.5, "3", True):
+        with pytest.raises(InputError, match=r"pieces is .* whole number of at least 1"):
             floors.at(pieces)
     with pytest.raises(InputError, match="positive number"):
         floors.least_pieces(10**400)
@@ -91,7 +91,7 @@ def test_extreme_requests_are_answered(cli):
         (("--hidden", "4,0"), "positive layer sizes"),
         (("--hidden", "4", "--depth", "3"), "make depth 2, not 3"),
         (("--hidden", ",".join(["2"] * 1000)), "past the limit"),
-        (("--hidden", "4", "--norm", "rmse"), "Use sup"),
+        (("--hidden", "4", "--norm", "rmse"), "Use one of sup, mse"),
         (("--eps", "0"), "positive number"),
         (("--eps", "nan"), "positive number"),
         (("--eps", "1e-3", "--depth", "1"), "give 2 for one hidden layer"),
@@ -119,7 +119,7 @@ def test_from_python():
     assert result.floor == pytest.approx(1 / 512)
     assert pickle.loads(pickle.dumps(result)) == result
     for hidden in ("3,3", [2.5], [True]):
-        with pytest.raises(InputError, match="positive layer sizes"):
+        with pytest.raises(InputError, match=r"hidden is .* whole number of at least 1"):
             depthwidth.floor("x^2", {"x": (0, 1)}, hidden=hidden)
 
 

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 from depthwidth.core.rigor import working_precision
 from depthwidth.floors import Floors, fits
-from depthwidth.floors.line_table import Profile
+from depthwidth.floors.line_table import LineTable
 from depthwidth.floors.restriction import on_box
 from depthwidth.target import make_target
 
@@ -84,7 +84,7 @@ def test_irrational_ends_are_rounded_inward():
 def test_a_grid_that_misreads_a_spike_pays_for_it():
     target = make_target("exp(-1e4*x^2)", {"x": "-1:1"})
     with working_precision():
-        grid = fits._Grid(Profile(on_box(target.formula, 0, target.box)), 2, 1)
+        grid = fits._Grid(LineTable(on_box(target.formula, 0, target.box)), 2, 1)
         bound = fits.FitBound(grid, grid.whole_misfit())
         error_of_zero = mp.sqrt(mp.pi / 20_000) / 2
         assert number(bound.at(1)) <= error_of_zero < bound.details()["total"]
@@ -163,7 +163,7 @@ def test_the_cells_of_a_witness_are_as_curved_as_claimed():
 def test_the_dynamic_programme_matches_brute_force():
     target = make_target("sin(5*x) + abs(x - 0.3)", {"x": "0:1"})
     with working_precision():
-        grid = fits._Grid(Profile(on_box(target.formula, 0, target.box)), 14, 3)
+        grid = fits._Grid(LineTable(on_box(target.formula, 0, target.box)), 14, 3)
     for price in (grid.whole_misfit() // share for share in (1, 10, 100, 10**4)):
         totals = []
         for count in range(5):
@@ -178,7 +178,7 @@ def test_the_dynamic_programme_matches_brute_force():
 def test_the_broken_line_is_as_near_as_claimed(text):
     target, exact = make_target(text, {"x": "0:1"}), function_of(text, "x")
     with working_precision():
-        grid = fits._Grid(Profile(on_box(target.formula, 0, target.box)), 24, 2)
+        grid = fits._Grid(LineTable(on_box(target.formula, 0, target.box)), 24, 2)
     points, shares = (
         [mp.mpf(x) / fits._GRID for x in grid._x],
         [mp.mpf(k + 0.5) / 32 for k in range(32)],

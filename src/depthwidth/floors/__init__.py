@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from depthwidth.core.arguments import check_eps
+from depthwidth.core.arguments import check_eps, option
 from depthwidth.core.errors import InputError
 from depthwidth.floors.analysis import Floors
 from depthwidth.floors.l1 import ShellFloor, l1_shell_floor
@@ -37,26 +37,25 @@ def floor(
         raise InputError("A Target holds its own inputs. Leave out box, dist and const.")
     target = formula if isinstance(formula, Target) else make_target(formula, box, dist, const)
     if radius is not None or shell is not None:
-        if (
-            radius is None
-            or shell is None
-            or any(v is not None for v in (hidden, eps, depth, norm))
-        ):
+        others = [value for value in (hidden, eps, depth, norm) if value is not None]
+        if radius is None or shell is None or others:
             raise InputError(
-                "Theorem 3's threshold takes --radius and --shell, and no shape, error or norm. "
-                "Write it as --radius 0.95 --shell 0.1."
+                f"Theorem 3's threshold takes {option('radius')} and {option('shell')}, and no "
+                f"shape, error or norm. Give {option('radius', 0.95)} and {option('shell', 0.1)}."
             )
         return l1_shell_floor(target, radius=radius, shell=shell)
 
     if (hidden is None) == (eps is None):
         raise InputError(
-            "Give either a shape, as --hidden 20,20, or an error to reach, as --eps 1e-6 --depth 3."
+            f"Give either a shape, as {option('hidden', (20, 20))}, or an error to reach, as "
+            f"{option('eps', 1e-6)} with {option('depth', 3)}."
         )
     sizes = None if hidden is None else check_hidden(hidden)
     eps = None if eps is None else check_eps(eps)
     if sizes is not None and depth not in (None, len(sizes) + 1):
         raise InputError(
-            f"Those hidden layers make depth {len(sizes) + 1}, not {depth}. Leave out --depth."
+            f"Those hidden layers make depth {len(sizes) + 1}, not {depth}. "
+            f"Leave out {option('depth')}."
         )
     depth = None if depth is None else check_depth(depth)
     if target.distribution is not None:

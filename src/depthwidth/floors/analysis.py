@@ -6,18 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depthwidth.core.arguments import check_eps
+from depthwidth.core.arguments import check_eps, option, whole
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import Interval, Rational, rational, working_precision
 from depthwidth.floors import counting
 from depthwidth.floors.decimals import figure_down, most_meant_by
-from depthwidth.floors.request import (
-    MAX_INPUTS,
-    check_depth,
-    check_hidden,
-    check_norm,
-    check_pieces,
-)
+from depthwidth.floors.request import MAX_INPUTS, check_depth, check_hidden, check_norm
 from depthwidth.floors.sources import Source, mse_sources, sup_sources
 from depthwidth.floors.witness import Bound, Witness, corners, displacement, unit_vector
 from depthwidth.target import Target
@@ -59,7 +53,7 @@ class Floors:
 
     def __init__(self, target: Target, norm: str = "sup") -> None:
         if target.box is None:
-            raise InputError("These floors need a box for every input. Give each one a --box.")
+            raise InputError(f"These floors need a box for every input. Give {option('box')}.")
         if target.inputs > MAX_INPUTS:
             raise InputError(
                 f"Floors take at most {MAX_INPUTS:,} inputs. Make some of them constants: a floor "
@@ -80,8 +74,8 @@ class Floors:
         self._by_eps: dict[float, tuple[int, Proof]] = {}
 
     def at(self, pieces: int) -> float:
-        """No function with so few pieces has a smaller error."""
-        pieces = check_pieces(pieces)
+        """The error that every function of at most this many linear pieces must make."""
+        pieces = whole("pieces", pieces, 1)
         with _proving():
             return figure_down(self._for_pieces(pieces).at(pieces))
 
@@ -89,20 +83,20 @@ class Floors:
         return self.at(counting.most_pieces(check_hidden(hidden)))
 
     def least_pieces(self, eps: float) -> int:
-        """Every function with fewer pieces errs by more than `eps`."""
+        """The fewest linear pieces that could reach `eps`: any fewer err by more."""
         return self._for_eps(eps)[0]
 
     def least_width(self, eps: float, depth: int) -> int:
-        """Depth counts the output layer. Zero means that nothing rules out an affine map."""
+        """The least width that could reach `eps`, or 0 if an affine map is not ruled out."""
         return counting.least_width(self.least_pieces(eps), check_depth(depth))
 
     def least_neurons(self, eps: float, depth: int | None = None) -> int:
-        """Hidden neurons, at this depth or less; by default at any depth."""
+        """The fewest hidden neurons that could reach `eps` at this depth, or at any."""
         depth = None if depth is None else check_depth(depth)
         return counting.least_neurons(self.least_pieces(eps), depth)
 
     def witness_at(self, pieces: int) -> Witness | None:
-        pieces = check_pieces(pieces)
+        pieces = whole("pieces", pieces, 1)
         with _proving():
             return self._witness(self._for_pieces(pieces), pieces)
 
@@ -143,7 +137,7 @@ class Floors:
         return self._by_eps[eps]
 
     def _search(self, eps: Rational) -> tuple[int, Proof]:
-        """Each round tunes new floors to the count that the earlier ones proved."""
+        """The pieces that `eps` needs, and why. Each round aims at the last round's count."""
         proof, pieces = Proof([[] for _ in self._groups], self._share), 1
         sources = [
             (s, found) for g, found in zip(self._groups, proof.groups, strict=True) for s in g
@@ -171,7 +165,7 @@ class Floors:
         part, cell = source.curvature.part, source.curvature.region
         vector = displacement(part, source.curvature.direction)
         stretch = rational(sum(step * step for step in vector))
-        whole = [Interval(_ZERO, Rational(1))]
+        everything = [Interval(_ZERO, Rational(1))]
         details = bound.details()
         if part.dimension == 1:
             details["exact_segment"] = [
@@ -185,6 +179,6 @@ class Floors:
             region=corners(part, cell.sides) if cell else None,
             curvature=figure_down(abs(cell.bend) / stretch) if cell else 0.0,
             measure=figure_down(cell.volume) if cell else 0.0,
-            segment=corners(part, whole) if part.dimension == 1 else None,
+            segment=corners(part, everything) if part.dimension == 1 else None,
             details=details,
         )

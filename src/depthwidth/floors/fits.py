@@ -15,7 +15,7 @@ import numpy as np
 from depthwidth.core.rigor import Ball, Interval, Rational, lower, rational, upper
 from depthwidth.floors.cells import second_derivative
 from depthwidth.floors.decimals import figure_down, figure_up
-from depthwidth.floors.line_table import Profile, weights
+from depthwidth.floors.line_table import LineTable, weights
 from depthwidth.target.formula.enclosure import Undefined, enclose
 from depthwidth.target.formula.slopes import gradient
 
@@ -56,7 +56,7 @@ class FitBound:
         }
 
 
-def fit_bounds(profile: Profile, pieces: int) -> list[FitBound]:
+def fit_bounds(profile: LineTable, pieces: int) -> list[FitBound]:
     """Floors tuned for this many pieces; none if the grid that they need is too large."""
     # A function that oscillates needs cells for each wave, however few the pieces.
     waves = math.ceil(min(math.sqrt(profile.bend("mse")), _MOST_CELLS))
@@ -95,7 +95,7 @@ def fit_bounds(profile: Profile, pieces: int) -> list[FitBound]:
 class _Grid:
     """The broken line through (x/_GRID, y·step) for integers x and y, and its running integrals."""
 
-    def __init__(self, profile: Profile, cells: int, pieces: int) -> None:
+    def __init__(self, profile: LineTable, cells: int, pieces: int) -> None:
         points, values = profile.table("mse", cells)
         shares = weights(points, values, "mse")
         rms = min(1.0, max(float(shares.sum() ** 2.5) / pieces**2, 1e-30))
@@ -127,7 +127,7 @@ class _Grid:
         squares = ((b - a) * (u * u + u * v + v * v) for (a, b), (u, v) in spans)
         self._squares = [0, *accumulate(squares)]
 
-    def _squared_distance(self, profile: Profile, harmless: Rational) -> Rational:
+    def _squared_distance(self, profile: LineTable, harmless: Rational) -> Rational:
         """At least ∫(f - its interpolant)². Blocks of cells share one bound on the curvature."""
         line, x = profile.line, self._x
         fifths = [0, *accumulate((b - a) ** 5 for a, b in pairwise(x))]

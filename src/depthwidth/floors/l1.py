@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from depthwidth.core.arguments import option, shown
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.core.rigor import (
@@ -18,7 +19,7 @@ from depthwidth.core.rigor import (
     working_precision,
 )
 from depthwidth.floors.decimals import figure_down, figure_up
-from depthwidth.floors.radial.pieces import Piece, fit_pieces, squared_gap
+from depthwidth.floors.radial.pieces import PolynomialPiece, fit_pieces, squared_gap
 from depthwidth.target import Target
 from depthwidth.target.distributions.norms import AffineNorm
 from depthwidth.target.formula.graph import Formula
@@ -80,9 +81,11 @@ class ShellFloor:
 @working_precision()
 def l1_shell_floor(target: Target, *, radius: object, shell: object) -> ShellFloor:
     """δ for a function of norm1(x), or for a formula of one variable that stands for the norm."""
-    start, thickness = _positive("--radius", radius), _positive("--shell", shell)
+    start, thickness = _positive("radius", radius), _positive("shell", shell)
     if thickness >= Fraction(1, 2):
-        raise InputError(f"Theorem 3 needs a shell thinner than 1/2, not {shell}. Try --shell 0.1.")
+        raise InputError(
+            f"Theorem 3 needs a shell thinner than 1/2, not {shell}. Try {option('shell', 0.1)}."
+        )
     profile, scale = _profile(target)
     span = Interval(rational(scale * start), rational(scale * start * (1 + thickness)))
 
@@ -105,7 +108,7 @@ def l1_shell_floor(target: Target, *, radius: object, shell: object) -> ShellFlo
     return ShellFloor(float(start), float(thickness), delta, greatest)
 
 
-def _distance_from_lines(pieces: list[Piece], span: Interval) -> Rational:
+def _distance_from_lines(pieces: list[PolynomialPiece], span: Interval) -> Rational:
     """The exact mean squared residual of the best line, from the first two Legendre moments."""
     centred = Polynomial([-span.middle / span.radius, 1 / span.radius])
 
@@ -130,12 +133,12 @@ def _profile(target: Target) -> tuple[Formula, Fraction]:
         if form and (scale := form.norm.ratio_to(AffineNorm.plain(1, target.inputs))):
             return form.profile, scale
     raise InputError(
-        "--radius and --shell need one function of the L1 norm of all the inputs. "
+        "Theorem 3 needs one function of the L1 norm of all the inputs. "
         "Write it with norm1, as relu(norm1(x) - 1)."
     )
 
 
-def _positive(flag: str, given: object) -> Fraction:
+def _positive(name: str, given: object) -> Fraction:
     """A float stands for the decimal that it prints as, so 0.1 is a tenth."""
     text = str(given).strip()
     try:
@@ -147,7 +150,4 @@ def _positive(flag: str, given: object) -> Fraction:
                 return value
     except (ValueError, ZeroDivisionError):
         pass
-    cause = "is missing" if given is None else f"is {text[:_MAX_NUMBER_TEXT]!r}"
-    raise InputError(
-        f"{flag} {cause}. Give numbers between 1e-30 and 1e30, as --radius 0.95 --shell 0.1."
-    )
+    raise InputError(f"{option(name)} is {shown(given)}. Give a number from 1e-30 to 1e30.")

@@ -18,8 +18,11 @@ _NARROWEST = 2.0**-48
 _MOST_EXACT_WORK = 400_000
 
 
-class Profile:
-    """Tables hold the function less its chord, in multiples of `unit`, to stay in float range."""
+class LineTable:
+    """A function on [0, 1], tabulated in floats for the searches.
+
+    Tables hold the function less its chord, in multiples of `unit`, to stay in float range.
+    """
 
     def __init__(self, line: Restriction) -> None:
         self.line = line

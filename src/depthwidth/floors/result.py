@@ -32,19 +32,19 @@ class Floor:
     """Proven for every ReLU network in real arithmetic. Unasked figures are None."""
 
     norm: str
-    hidden: tuple[int, ...] | None
-    pieces: int | None
+    hidden: tuple[int, ...] | None = None
+    pieces: int | None = None
     """The most that `hidden` can make along a line."""
-    floor: float | None
-    eps: float | None
-    depth: int | None
-    min_pieces: int | None
-    min_width: int | None
-    min_neurons: int | None
+    floor: float | None = None
+    eps: float | None = None
+    depth: int | None = None
+    min_pieces: int | None = None
+    min_width: int | None = None
+    min_neurons: int | None = None
     """At `depth`, or at any depth if none was given."""
-    witness: Witness | None
+    witness: Witness | None = None
     """None when the floor is zero."""
-    paper: PaperForm
+    paper: PaperForm = PaperForm()
 
     def summary(self) -> dict[str, Any]:
         figures = {name: value for name, value in vars(self).items() if value is not None}
@@ -101,30 +101,27 @@ def answer(
     floors: Floors, hidden: tuple[int, ...] | None, eps: float | None, depth: int | None
 ) -> Floor:
     constant = floors.theorem_constant()
-    pieces = value = min_pieces = min_width = min_neurons = witness = None
-    paper = PaperForm()
-    if eps is not None:
-        min_pieces, min_neurons = floors.least_pieces(eps), floors.least_neurons(eps, depth)
-        witness = floors.witness_for(eps)
-        if depth is not None:
-            min_width = floors.least_width(eps, depth)
-            paper = PaperForm(min_width=_paper_width(constant, floors.norm, eps, depth))
-    elif hidden is not None:
-        pieces, depth = counting.most_pieces(hidden), len(hidden) + 1
-        value, witness = floors.at(pieces), floors.witness_at(pieces)
-        paper = _paper_floor(constant, floors.norm, hidden)
+    if hidden is not None:
+        pieces = counting.most_pieces(hidden)
+        return Floor(
+            floors.norm,
+            hidden,
+            pieces,
+            floors.at(pieces),
+            depth=len(hidden) + 1,
+            witness=floors.witness_at(pieces),
+            paper=_paper_floor(constant, floors.norm, hidden),
+        )
+    assert eps is not None
     return Floor(
         floors.norm,
-        hidden,
-        pieces,
-        value,
-        eps,
-        depth,
-        min_pieces,
-        min_width,
-        min_neurons,
-        witness,
-        paper,
+        eps=eps,
+        depth=depth,
+        min_pieces=floors.least_pieces(eps),
+        min_width=depth and floors.least_width(eps, depth),
+        min_neurons=floors.least_neurons(eps, depth),
+        witness=floors.witness_for(eps),
+        paper=PaperForm(min_width=depth and _paper_width(constant, floors.norm, eps, depth)),
     )
 
 

@@ -9,7 +9,7 @@ from depthwidth.core.rigor import Rational, float_down, rational
 from depthwidth.floors.curvature import Curvature
 from depthwidth.floors.directions import best_headings, best_segment
 from depthwidth.floors.fits import fit_bounds
-from depthwidth.floors.line_table import Profile
+from depthwidth.floors.line_table import LineTable
 from depthwidth.floors.packing import Packing, packing_for_pieces
 from depthwidth.floors.restriction import Restriction, inputs_of, on_box, on_segment
 from depthwidth.floors.triples import triples_for_error, triples_for_pieces
@@ -35,8 +35,8 @@ class Source:
     """Whether another source is known to be better past FEW_PIECES."""
 
     @cached_property
-    def _profile(self) -> Profile:
-        return Profile(self.curvature.part)
+    def _table(self) -> LineTable:
+        return LineTable(self.curvature.part)
 
     @property
     def _most_triples(self) -> int:
@@ -52,11 +52,11 @@ class Source:
             if found and (known := found[0].at(pieces)):
                 line, cells = self.curvature.part, self.curvature.fine_cells
                 found += packing_for_pieces(line, cells, pieces, known)
-        elif not self._profile.is_straight:
+        elif not self._table.is_straight:
             if self.norm == "sup":
-                found.append(triples_for_pieces(self._profile, pieces))
+                found.append(triples_for_pieces(self._table, pieces))
             else:
-                found += fit_bounds(self._profile, pieces)
+                found += fit_bounds(self._table, pieces)
         return found
 
     def for_error(self, error: Rational, pieces: int) -> list[Bound]:
@@ -67,8 +67,8 @@ class Source:
             return []
         if self.curvature.is_uniform:
             return []
-        if pieces <= self._most_triples and not self._profile.is_straight:
-            triples = triples_for_error(self._profile, error, self._most_triples)
+        if pieces <= self._most_triples and not self._table.is_straight:
+            triples = triples_for_error(self._table, error, self._most_triples)
             if not triples.at(self._most_triples):
                 return [triples]
             return [triples, self._packing(error)]
@@ -160,7 +160,7 @@ def _best_separate_axis(part: Restriction) -> tuple[int | None, bool]:
             is_separable = False
 
     def bend(term: Formula) -> float:
-        profile = Profile(Restriction(term, 0, (), (), ()))
+        profile = LineTable(Restriction(term, 0, (), (), ()))
         return profile.bend("mse") * float_down(profile.unit)
 
     choices = list(terms)[:256]

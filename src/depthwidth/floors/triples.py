@@ -12,7 +12,7 @@ import numpy as np
 
 from depthwidth.core.rigor import Rational, float_down, rational
 from depthwidth.floors.decimals import figure_down
-from depthwidth.floors.line_table import Profile
+from depthwidth.floors.line_table import LineTable
 from depthwidth.target.functions.record import Values
 
 Triple = tuple[float, float, float]
@@ -32,7 +32,7 @@ _LATER_STARTS = 8
 class Triples:
     method = "points"
 
-    def __init__(self, profile: Profile, triples: list[Triple]) -> None:
+    def __init__(self, profile: LineTable, triples: list[Triple]) -> None:
         values = {t: profile.enclosure(t) for t in {t for triple in triples for t in triple}}
         self._proven: list[tuple[Rational, Triple]] = []
         reached = 0.0
@@ -60,14 +60,14 @@ class Triples:
         }
 
 
-def triples_for_error(profile: Profile, error: Rational, most: int) -> Triples:
+def triples_for_error(profile: LineTable, error: Rational, most: int) -> Triples:
     """As many intervals as fit, up to `most`, on which no line comes within `error`."""
     level = max(float_down(error / profile.unit), _LEAST_ERROR)
     table = _Table(profile, level, most)
     return Triples(profile, table.pack(level * table.margin, most)[0])
 
 
-def triples_for_pieces(profile: Profile, pieces: int) -> Triples:
+def triples_for_pieces(profile: LineTable, pieces: int) -> Triples:
     """`pieces` intervals on which the least error of a line is about as large as it can be."""
     level = max(profile.bend("sup") / pieces**2, _LEAST_ERROR)
     table = _Table(profile, level, pieces)
@@ -95,7 +95,7 @@ def triples_for_pieces(profile: Profile, pieces: int) -> Triples:
 class _Table:
     """The broken line through a table of the function, with a greedy search on it."""
 
-    def __init__(self, profile: Profile, level: float, pieces: int) -> None:
+    def __init__(self, profile: LineTable, level: float, pieces: int) -> None:
         self.level = level
         cells = min(_MOST_POINTS, 96 * pieces + 4096)
         self._points, self._values = profile.table("sup", cells, level / _FINENESS)

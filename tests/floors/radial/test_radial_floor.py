@@ -7,14 +7,14 @@ from numpy.polynomial import chebyshev, legendre
 from scipy.optimize import minimize
 
 from depthwidth.core.errors import InputError
-from depthwidth.floors.radial import radial_floor
+from depthwidth.floors import floor
 from depthwidth.target import make_target
 
 UNIFORM = "radial(p=2, max=2)"
 
 
 def floor_of(text, dimension, law=UNIFORM, const=None, **request):
-    return radial_floor(make_target(text, dist={f"x[{dimension}]": law}, const=const), **request)
+    return floor(make_target(text, dist={f"x[{dimension}]": law}, const=const), **request)
 
 
 def quadrature(dimension, angles):
@@ -62,7 +62,7 @@ def test_no_sum_of_free_ridge_functions_in_the_plane_is_below_the_floor(text, wi
     ridges = points @ np.array([np.cos(turns), np.sin(turns)]) / 2
     features = chebyshev.chebvander(ridges, 30)[..., ::2].reshape(len(points), -1)
     achieved = weights @ least_squares(features, target(points)[:, 0], weights)[1] ** 2
-    assert 0 < radial_floor(target, hidden=(width,)).floor <= achieved
+    assert 0 < floor(target, hidden=(width,)).floor <= achieved
 
 
 @pytest.mark.parametrize(("dimension", "width"), [(2, 3), (2, 6), (3, 4), (3, 8)])
@@ -81,7 +81,7 @@ def test_no_optimised_relu_network_is_below_the_floor(dimension, width):
     coarse, fine = quadrature(dimension, 16), quadrature(dimension, 60)
     fits = [minimize(loss, start, coarse, jac=True, options={"maxiter": 60}) for start in starts]
     achieved = min(loss(fit.x, *fine)[0] for fit in fits)
-    assert achieved / 30 < radial_floor(target, hidden=(width,)).floor <= achieved < 0.2
+    assert achieved / 30 < floor(target, hidden=(width,)).floor <= achieved < 0.2
 
 
 def test_an_ellipsoid_under_its_own_law_has_the_floor_of_the_ball():
@@ -132,12 +132,12 @@ def test_a_zero_floor_says_why(text, law, reason):
     [
         ("norm2(x) <= 1", 5, {"hidden": (10, 10)}, "only for depth 2"),
         ("norm2(x) <= 1", 5, {"eps": 0.1, "depth": 3}, "only for depth 2"),
-        ("norm2(x) <= 1", 5, {"hidden": (10,), "norm": "sup"}, "--norm mse"),
-        ("norm2(x) <= 1", 5, {}, "either --hidden"),
+        ("norm2(x) <= 1", 5, {"hidden": (10,), "norm": "sup"}, "norm='mse'"),
+        ("norm2(x) <= 1", 5, {}, "either a shape"),
         ("norm2(x) <= 1", 5, {"eps": math.nan}, "positive"),
         ("norm2(x) <= 1", 5, {"hidden": (10**301,)}, "out of range"),
         ("norm2(x) <= 1", 1, {"hidden": (10,)}, "one input"),
-        ("norm1(x) <= 1", 5, {"hidden": (10,)}, "--radius"),
+        ("norm1(x) <= 1", 5, {"hidden": (10,)}, "radius=0.95"),
         ("x[0] * norm2(x)", 5, {"hidden": (10,)}, "one L2 norm"),
         ("1/norm2(x)", 5, {"hidden": (10,)}, "undefined"),
         ("sqrt(1 - norm2(x))", 5, {"hidden": (10,)}, "undefined at some norms"),

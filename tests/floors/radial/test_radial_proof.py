@@ -22,7 +22,7 @@ from depthwidth.core.rigor import (
     working_precision,
 )
 from depthwidth.floors.radial.bound import Expansion
-from depthwidth.floors.radial.pieces import Piece, fit_pieces
+from depthwidth.floors.radial.pieces import PolynomialPiece, fit_pieces
 from depthwidth.floors.radial.spectrum import estimated_shares, shares
 from depthwidth.floors.radial.weight import Weight
 from depthwidth.target import make_target
@@ -98,7 +98,7 @@ def test_coefficients_enclose_exact_integrals(dimension, exponent):
     weight = Weight(dimension, Rational(4), Rational(exponent))
     parts = [(0, 1, [1, -2, 3]), (1, 3, [0, 0, 0, 0, 1]), (3, 4, [-2, 1])]
     pieces = [
-        Piece(Interval(Rational(lo), Rational(hi)), Polynomial(terms), Rational(0))
+        PolynomialPiece(Interval(Rational(lo), Rational(hi)), Polynomial(terms), Rational(0))
         for lo, hi, terms in parts
     ]
     a, b = mpmath.mpf(dimension) / 2, exponent + 1
@@ -126,8 +126,8 @@ def test_coefficients_enclose_exact_integrals(dimension, exponent):
 def test_three_thousand_coefficients_of_a_step_keep_parseval():
     weight = Weight(100, Rational(4), Rational(145))
     pieces = [
-        Piece(Interval(Rational(0), Rational(1)), Polynomial([1]), Rational(0)),
-        Piece(Interval(Rational(1), Rational(4)), Polynomial([]), Rational(0)),
+        PolynomialPiece(Interval(Rational(0), Rational(1)), Polynomial([1]), Rational(0)),
+        PolynomialPiece(Interval(Rational(1), Rational(4)), Polynomial([]), Rational(0)),
     ]
     total = sum(ball * ball for ball in weight.expand(pieces, 3000))
     truth = mpmath.betainc(50, 146, 0, 0.25, regularized=True)

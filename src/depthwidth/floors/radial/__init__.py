@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import rounded_down
 from depthwidth.core.rigor import Ball, Rational, float_down, lower, rational, working_precision
@@ -89,7 +90,7 @@ def radial_floor(
     norm: str = "mse",
 ) -> RadialFloor:
     """The MSE floor for `hidden=(width,)`, or the width that an MSE of `eps` needs."""
-    _check_request(hidden, eps, depth, norm)
+    _check_request(hidden, depth, norm)
     form, law = _radial_problem(target)
     minorants = law.minorants()
     setting = law.dimension, str(target.distribution)
@@ -143,50 +144,44 @@ def _widest_excluded(expansion: Expansion, eps: float) -> int:
     return low
 
 
-def _check_request(
-    hidden: tuple[int, ...] | None, eps: float | None, depth: int | None, norm: str
-) -> None:
+def _check_request(hidden: tuple[int, ...] | None, depth: int | None, norm: str) -> None:
     if norm != "mse":
         raise InputError(
-            f"Under a distribution the floor is a mean squared error, not {norm!r}. Use --norm "
-            "mse: its RMSE is a floor for the largest error too."
-        )
-    if (hidden is None) == (eps is None):
-        raise InputError(
-            "Give either --hidden, as --hidden 800, or an MSE to reach, as --eps 1e-3 --depth 2."
+            f"Under a distribution the floor is a mean squared error, not {norm!r}. Use "
+            f"{option('norm', 'mse')}: its RMSE is a floor for the largest error too."
         )
     if depth not in (None, 2) or (hidden is not None and len(hidden) != 1):
         raise InputError(
             "Under a distribution, a floor is known only for depth 2. Give one hidden layer, as "
-            "--hidden 800 or --depth 2. To see what depth 3 achieves, use build with --mse."
+            f"{option('hidden', (800,))} or {option('depth', 2)}. To see what depth 3 achieves, "
+            f"use build with {option('mse')}."
         )
     if hidden is not None and not 1 <= hidden[0] <= MAX_WIDTH:
         raise InputError("The width is out of range. Give one from 1 to 1e300.")
-    if eps is not None and not 0 < eps < math.inf:
-        raise InputError(f"Cannot reach an MSE of {eps}. Give a positive number, as --eps 1e-3.")
 
 
 def _radial_problem(target: Target) -> tuple[RadialForm, LevelLaw]:
     if target.distribution is None or target.outputs != 1:
         raise InputError(
             "This floor needs one formula, and one distribution for all its inputs. "
-            'Give them as "norm2(x) <= 1" --dist "x[100]=radial(p=2, max=2)".'
+            f"Give norm2(x) <= 1, say, with {option('dist', {'x[100]': 'radial(p=2, max=2)'})}."
         )
     if target.inputs == 1:
         raise InputError(
             "With one input, one ridge function is any function, so this floor is zero. "
-            "Give the input a --box for the floor from curvature."
+            f"Give the input a {option('box')} for the floor from curvature."
         )
     form = radial_form(target.formula)
     if form is None:
         raise InputError(
             "Under a distribution, a floor is known only for a function of one L2 norm, such as "
-            "norm2(A @ x + b) <= 1. Give the inputs a --box for the floor from curvature."
+            f"norm2(A @ x + b) <= 1. Give a {option('box')} for the floor from curvature."
         )
     if form.norm.order == 1:
         raise InputError(
             "No floor with constants is known for a function of the L1 norm under a distribution. "
-            "For Theorem 3's asymptotic one, name a thin shell, as --radius 0.95 --shell 0.1."
+            f"For Theorem 3's asymptotic one, name a thin shell, as {option('radius', 0.95)} "
+            f"with {option('shell', 0.1)}."
         )
     law = level_law(target.distribution, form.norm)
     if not 1 / _LARGEST_SCALE < law.scale < _LARGEST_SCALE:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from depthwidth.core.rigor import Ball, Interval, Polynomial, Rational, lower, rational
-from depthwidth.floors.radial.pieces import Piece, fit_pieces, squared_gap
+from depthwidth.floors.radial.pieces import PolynomialPiece, fit_pieces, squared_gap
 from depthwidth.floors.radial.spectrum import estimated_shares, shares
 from depthwidth.floors.radial.weight import Weight
 from depthwidth.network import FloatArray
@@ -78,12 +78,12 @@ def expand_profile(
     return Expansion(weight, weight.share_of(minorants), squares, gap, rough)
 
 
-def _steps(span: Interval, level: Interval, inside: int) -> list[Piece]:
+def _steps(span: Interval, level: Interval, inside: int) -> list[PolynomialPiece]:
     """An indicator, whose sphere lies somewhere in `level`."""
     first, second = min(level.lo, span.hi), min(level.hi, span.hi)
     pieces = [
-        Piece(Interval(span.lo, first), Polynomial([inside]), Rational(0)),
-        Piece(Interval(first, second), Polynomial([inside]), Rational(1)),
-        Piece(Interval(second, span.hi), Polynomial([1 - inside]), Rational(0)),
+        PolynomialPiece(Interval(span.lo, first), Polynomial([inside]), Rational(0)),
+        PolynomialPiece(Interval(first, second), Polynomial([inside]), Rational(1)),
+        PolynomialPiece(Interval(second, span.hi), Polynomial([1 - inside]), Rational(0)),
     ]
     return [piece for piece in pieces if piece.cell.lo < piece.cell.hi]

@@ -18,7 +18,7 @@ _MOST_SPLITS_IN_DOUBT = 200
 
 
 @dataclass(frozen=True)
-class Piece:
+class PolynomialPiece:
     """The function is within `error` of the polynomial inside the cell."""
 
     cell: Interval
@@ -26,16 +26,16 @@ class Piece:
     error: Rational
 
 
-def squared_gap(pieces: Sequence[Piece], mass: Mass) -> Rational:
+def squared_gap(pieces: Sequence[PolynomialPiece], mass: Mass) -> Rational:
     """An upper bound of the mean squared difference between the function and its pieces."""
     return sum((piece.error**2 * mass(piece.cell) for piece in pieces if piece.error), Rational(0))
 
 
 def fit_pieces(
     profile: Formula, span: Interval, mass: Mass, goal: Rational, limit: int
-) -> list[Piece]:
+) -> list[PolynomialPiece]:
     """Pieces in order, halved until `squared_gap` is at most `goal` or there are `limit`."""
-    heap: list[tuple[Rational, Rational, Piece]] = []
+    heap: list[tuple[Rational, Rational, PolynomialPiece]] = []
     gap, pending, doubts = Rational(0), [span], 0
     while pending:
         cell = pending.pop()
@@ -60,11 +60,11 @@ def fit_pieces(
     return sorted((piece for _, _, piece in heap), key=lambda piece: piece.cell.lo)
 
 
-def _fit(profile: Formula, cell: Interval) -> Piece:
+def _fit(profile: Formula, cell: Interval) -> PolynomialPiece:
     """The Taylor polynomial with Lagrange's remainder, or a constant where that is closer."""
     root = profile.outputs[0]
     values = enclose(profile, root, {0: cell})
-    constant = Piece(cell, Polynomial([values.middle]), values.radius)
+    constant = PolynomialPiece(cell, Polynomial([values.middle]), values.radius)
     over = taylor(profile, root, {0: (cell.ball(), Ball(1))}, _TERMS + 1)
     centre = over and taylor(profile, root, {0: (Ball(cell.middle), Ball(1))}, _TERMS)
     if not (over and centre):
@@ -76,4 +76,4 @@ def _fit(profile: Formula, cell: Interval) -> Piece:
     except OverflowError:
         return constant
     polynomial = Polynomial([term.middle for term in terms])(Polynomial([-cell.middle, 1]))
-    return Piece(cell, polynomial, error) if error < constant.error else constant
+    return PolynomialPiece(cell, polynomial, error) if error < constant.error else constant

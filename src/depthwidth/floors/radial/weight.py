@@ -16,7 +16,7 @@ from depthwidth.core.rigor import (
     upper,
     working_precision,
 )
-from depthwidth.floors.radial.pieces import Piece
+from depthwidth.floors.radial.pieces import PolynomialPiece
 from depthwidth.target.distributions.radial_laws import Minorant
 
 _BETA_BITS = 320
@@ -64,7 +64,7 @@ class Weight:
             log_density += (a - 1) * Ball(peak).log()
         return min(upper(log_density.exp() * (part.hi - part.lo)), Rational(1))
 
-    def expand(self, pieces: Sequence[Piece], terms: int) -> list[Ball]:
+    def expand(self, pieces: Sequence[PolynomialPiece], terms: int) -> list[Ball]:
         """The first orthonormal coefficients of a piecewise polynomial on [0, top].
 
         The function is a sum over knots t of polynomial·[s ≤ t]. Each step has coefficients in
