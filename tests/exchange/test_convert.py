@@ -97,7 +97,7 @@ def test_the_certificate_narrows_the_bounds_and_they_still_hold(product):
     ("words", "message"),
     [
         (["a.onnx", "old.pt"], "to_torch"),
-        (["a.onnx", "old.onnx", "--dtype", "int8"], "float32 or float64"),
+        (["a.onnx", "old.onnx", "--dtype", "int8"], "float32, float64"),
         (["a.onnx", "old.onnx", "--bounds"], "--box"),
         (["a.onnx", "old.onnx", "--box", "x[2]=0:1"], "--bounds"),
         (["a.onnx", "old.nnet", "--box", "x=0:1"], "takes 2 inputs"),

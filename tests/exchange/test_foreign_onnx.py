@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx_graphs import graph_model, node, run_onnx
 
 from depthwidth.core.errors import InputError
-from depthwidth.exchange import from_onnx_bytes, load
+from depthwidth.exchange import load
 
 HEAD = [node("Relu", "h", "r"), node("MatMul", "r V", "y")]
 DENSE = [node("MatMul", "x W", "m"), node("Add", "m b", "h"), *HEAD]
@@ -137,7 +137,7 @@ def test_agrees_with_onnxruntime(case):
     model = GRAPHS[case]
     declared = [one.dim_value or 3 for one in model.graph.input[0].type.tensor_type.shape.dim]
     points = np.random.default_rng(0).normal(size=declared or (3, 3)).astype("f4")
-    network = from_onnx_bytes(model.SerializeToString())
+    network = load(model)
     expected = run_onnx(model.SerializeToString(), points)
     found = network(points.reshape(-1, network.inputs))
     np.testing.assert_allclose(found.ravel(), expected.ravel(), rtol=1e-4, atol=1e-5)
@@ -247,7 +247,7 @@ def external(tmp_path):
 def test_external_data_is_read_from_beside_the_model(external):
     assert np.array_equal(load(external)([1, 2, 3]), load(_model(*DENSE))([1, 2, 3]))
     with pytest.raises(InputError, match="by its path"):
-        from_onnx_bytes(external.read_bytes())
+        load(onnx.load(external, load_external_data=False))
 
 
 @pytest.mark.parametrize("route", ["parent", "absolute", "link"])

@@ -95,7 +95,7 @@ def test_weight_range_leaves_out_zeros_and_biases():
 @pytest.mark.parametrize(
     ("box", "message"),
     [
-        (None, "--box"),
+        (None, "as box="),
         ([(0, np.inf)] * 2, "finite"),
         ({"x": (0, 1)}, "1 range"),
         ([(1, 0), (0, 1)], "Cannot read the box"),

@@ -3,8 +3,9 @@ import pytest
 from onnx_graphs import claimed_network, random_network, same_weights
 
 from depthwidth.core.errors import InputError
-from depthwidth.exchange import load, save
+from depthwidth.exchange import load
 from depthwidth.exchange.reading import read
+from depthwidth.network.saving import save
 
 SAMPLE = """\
 // Two inputs, three hidden neurons

@@ -10,9 +10,12 @@ from onnx import TensorProto, helper, numpy_helper
 from onnx_graphs import claimed_network, random_network, run_onnx, same_weights
 
 from depthwidth.core.errors import CheckFailed, InputError
-from depthwidth.exchange import from_onnx_bytes, load, load_certified, save, to_onnx_bytes
+from depthwidth.exchange import load
 from depthwidth.network import Layer, Network, limits
 from depthwidth.network.certificate import METADATA_KEY
+from depthwidth.network.loading import load_certified
+from depthwidth.network.onnx_writer import to_onnx_bytes
+from depthwidth.network.saving import save
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -146,7 +149,7 @@ def test_an_edited_file_loads_as_the_function_that_it_now_computes():
     network = claimed_network()
     model = onnx.load_from_string(to_onnx_bytes(network))
     _shift_output(model)
-    loaded = from_onnx_bytes(model.SerializeToString())
+    loaded = load(model)
     assert loaded([0.3, 0.1]) == pytest.approx(network([0.3, 0.1]) + 1)
     assert loaded.input_names == ("x", "y")
 
@@ -154,7 +157,7 @@ def test_an_edited_file_loads_as_the_function_that_it_now_computes():
 def test_a_moved_threshold_is_a_departure():
     model = onnx.load_from_string(to_onnx_bytes(claimed_network(activation="threshold")))
     model.graph.initializer[0].CopyFrom(numpy_helper.from_array(np.array(1e-9), "zero"))
-    assert from_onnx_bytes(model.SerializeToString()).certificate is None
+    assert load(model).certificate is None
 
 
 def test_renaming_and_listed_values_stay_within_the_profile():
@@ -164,7 +167,7 @@ def test_renaming_and_listed_values_stay_within_the_profile():
     model.metadata_props.add(key="author", value="someone")
     bias = helper.make_tensor("bias_1", TensorProto.DOUBLE, [4], network.layers[0].bias)
     model.graph.initializer[1].CopyFrom(bias)
-    assert from_onnx_bytes(model.SerializeToString()).certificate == network.certificate
+    assert load(model).certificate == network.certificate
 
 
 @pytest.mark.parametrize("name", ["net.onnx", "net.nnet"])

@@ -1,6 +1,8 @@
 """Reading and writing files so that a failure loses nothing and explains itself."""
 
+import codecs
 import contextlib
+import io
 import os
 import secrets
 import stat
@@ -9,6 +11,13 @@ from pathlib import Path
 from depthwidth.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8-sig": (codecs.BOM_UTF8,),
+}
 
 
 def write_atomically(path: PathLike, content: bytes | str) -> None:
@@ -61,3 +70,31 @@ def read_limited(path: PathLike, limit: int) -> bytes:
             f"{path} is larger than the limit of {limit / 2**20:g} MiB. Use a smaller file."
         )
     return data
+
+
+def as_text(data: bytes) -> io.TextIOWrapper:
+    """A file's bytes as a stream of text, from UTF-8, UTF-16, UTF-32 or Windows-1252.
+
+    Line ends stay as they are. Libraries that detect encodings guess from the letters, and
+    misread short files of numbers, so this goes by the mark, the zero bytes and validity alone.
+    """
+    encoding = _encoding(data)
+    if not encoding.startswith(("utf-16", "utf-32")):
+        # Old DOS programs end a file with Ctrl-Z.
+        data = data.removesuffix(b"\x1a")
+    return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline="")
+
+
+def _encoding(data: bytes) -> str:
+    for encoding, marks in _MARKS.items():
+        if data.startswith(marks):
+            return encoding
+    start = data[:200]
+    for offset, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
+        if 4 * start[offset::2].count(0) > len(start):
+            return encoding
+    for encoding in ("utf-8", "cp1252"):
+        with contextlib.suppress(UnicodeDecodeError):
+            data.decode(encoding)
+            return encoding
+    return "latin-1"

@@ -1,17 +1,6 @@
-"""Reading and writing networks: ONNX, NNet, PyTorch and scikit-learn."""
+"""Networks from and for other tools: reading, converting, evaluating, and bounds for solvers."""
 
-from depthwidth.exchange.reading import from_onnx_bytes, load
-from depthwidth.network.limits import MAX_PARAMETERS
-from depthwidth.network.loading import load_certified
+from depthwidth.exchange.reading import load
 from depthwidth.network.onnx_writer import to_onnx_bytes
-from depthwidth.network.saving import save, to_torch
 
-__all__ = [
-    "MAX_PARAMETERS",
-    "from_onnx_bytes",
-    "load",
-    "load_certified",
-    "save",
-    "to_onnx_bytes",
-    "to_torch",
-]
+__all__ = ["load", "to_onnx_bytes"]

@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from depthwidth.checker import check
+from depthwidth.core.arguments import one_of, option
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.core.files import PathLike, write_atomically
 from depthwidth.core.printing import rounded_up
@@ -21,9 +23,9 @@ from depthwidth.exchange.solvers import (
     weight_range,
 )
 from depthwidth.network import Layer, Network
-from depthwidth.network.float_box import FloatBox, certified_box, given_box
+from depthwidth.network.float_box import FloatBox, certified_box, contains, given_box
 from depthwidth.network.limits import require_storable
-from depthwidth.network.saving import encode
+from depthwidth.network.saving import WRITERS, format_of
 
 Fate = Literal["none", "kept", "weakened", "dropped"]
 
@@ -82,46 +84,45 @@ def convert(
     `bounds` also writes the files of `solvers.export_bounds`. They, and an NNet file, use `box`,
     or else the box of the source's certificate or NNet header.
     """
-    dtype = dtype and getattr(dtype, "__name__", str(dtype))
-    to_nnet = _is_nnet(destination, dtype)
-    if box is not None and not (to_nnet or bounds):
-        raise InputError("An ONNX file states no box. Add --bounds, or leave --box out.")
+    dtype = dtype and one_of("dtype", getattr(dtype, "__name__", str(dtype)), "float32", "float64")
+    suffix = format_of(destination)
+    to_nnet = suffix == ".nnet"
+    states_box = to_nnet or bounds
+    add_bounds, add_clip = option("bounds", True), option("clip", True)
+    if box is not None and not states_box:
+        raise InputError(
+            f"An ONNX file states no box. Add {add_bounds}, or leave {option('box')} out."
+        )
     reading = read(source, normalise=normalise, clip=clip)
     original = reading.network
     ranges = reading.box if box is None else given_box(original, box)
     network = _retyped(original, dtype or original.dtype)
-    fate: Fate
-    if reading.departure is not None:
-        fate = "dropped"
-        notes = [
-            f"The certificate was dropped: the source is not as built, for {reading.departure}."
-        ]
-    elif original.certificate is None:
-        fate, notes = "none", []
-    elif to_nnet:
-        fate = "dropped"
-        notes = ["The certificate was dropped: NNet cannot hold one. Keep the ONNX file to check."]
-    elif network is original:
-        fate, notes = "kept", ["The certificate was kept."]
-    else:
-        network, fate, notes = _proved_again(original, network)
+    network, fate, notes = _with_certificate(reading, network, to_nnet)
     rounded = not all(
         np.array_equal(old.weights, new.weights) and np.array_equal(old.bias, new.bias)
         for old, new in zip(original.layers, network.layers, strict=True)
     )
-    if ranges is None and (to_nnet or bounds):
+    if ranges is None and states_box:
         ranges = certified_box(original)
-    notes += _changes(reading, network, rounded, states_box=to_nnet or bounds, clip=clip)
-    if reading.box and ranges and not clip and not _contains(reading.box, ranges):
+    if reading.folded:
+        notes.append("Scaling and normalisation were folded into the weights, which rounds them.")
+    if rounded:
+        notes.append(f"The weights were rounded to {network.dtype}.")
+    if reading.box and not (states_box or clip):
         notes.append(
-            "The source clips its inputs to a box that --box reaches past, so the two files "
-            "differ there. Add --clip to keep the clipping."
+            "The source clips its inputs to a box, and this file does not: the two agree inside. "
+            f"Add {add_clip} to keep the clipping, or {add_bounds} to write the box beside it."
+        )
+    if reading.box and ranges and not clip and not contains(reading.box, ranges):
+        notes.append(
+            f"The source clips its inputs to a box that {option('box')} reaches past, so the two "
+            f"files differ there. Add {add_clip} to keep the clipping."
         )
     if to_nnet and ranges is None:
-        notes.append("The file states no limits on its inputs. Give --box to state them.")
+        notes.append(f"The file states no limits on its inputs. Give {option('box')} for some.")
 
     # Everything that can be refused comes before the first write.
-    content = encode(network, destination, ranges)
+    content = WRITERS[suffix](network, ranges)
     if to_nnet:
         network = _retyped(replace(network, certificate=None), "float64")
     proven = neuron_bounds(network, ranges) if bounds else None
@@ -131,25 +132,9 @@ def convert(
         write_atomically(path, text)
     for path in bounds_paths(destination) if proven is None else ():
         if os.path.exists(path):
-            notes.append(f"{path} is for an earlier network. Add --bounds to replace it.")
+            notes.append(f"{path} is for an earlier network. Add {add_bounds} to replace it.")
     exact = not (rounded or reading.folded)
     return Conversion(network, (Path(destination), *extras), fate, exact, tuple(notes), proven)
-
-
-def _contains(outer: FloatBox, inner: FloatBox) -> bool:
-    return all(a <= c and d <= b for (a, b), (c, d) in zip(outer, inner, strict=True))
-
-
-def _is_nnet(destination: PathLike, dtype: str | None) -> bool:
-    suffix = Path(destination).suffix.lower()
-    if suffix not in (".onnx", ".nnet"):
-        raise InputError(
-            f"Cannot tell which format {os.fspath(destination)} should have. "
-            "End its name in .onnx or .nnet. For PyTorch, call to_torch() on the loaded network."
-        )
-    if dtype not in (None, "float32", "float64"):
-        raise InputError(f"Unknown --dtype {dtype!r}. Use float32 or float64.")
-    return suffix == ".nnet"
 
 
 def _retyped(network: Network, dtype: str) -> Network:
@@ -164,17 +149,30 @@ def _retyped(network: Network, dtype: str) -> Network:
     return replace(network, layers=layers, certificate=None)
 
 
-def _proved_again(original: Network, retyped: Network) -> tuple[Network, Fate, list[str]]:
-    """The network in its new type, with whatever bound the old proof still gives for it."""
-    old = original.certificate
-    assert old is not None
-    advice = f"Building with --dtype {retyped.dtype} fits the network to that type."
+def _with_certificate(
+    reading: Reading, retyped: Network, to_nnet: bool
+) -> tuple[Network, Fate, list[str]]:
+    """The network with whatever the source's proof still gives for it, and a note on that."""
+    old, dropped = reading.network.certificate, "The certificate was dropped:"
+    if reading.departure is not None:
+        return (
+            retyped,
+            "dropped",
+            [f"{dropped} the source is not as built, for {reading.departure}."],
+        )
+    if old is None:
+        return retyped, "none", []
+    if to_nnet:
+        return retyped, "dropped", [f"{dropped} NNet cannot hold one. Keep the ONNX file to check."]
+    if retyped is reading.network:
+        return retyped, "kept", ["The certificate was kept."]
+    advice = f"Building with {option('dtype', retyped.dtype)} fits the network to that type."
     try:
         figures = _rederived(retyped, old) if old["kind"] == "uniform" else None
     except CheckFailed:
         figures = None
     if figures is None:
-        note = f"The certificate was dropped: its proof does not carry over to {retyped.dtype}."
+        note = f"{dropped} its proof does not carry over to {retyped.dtype}."
         return retyped, "dropped", [f"{note} {advice}"]
     proven = replace(retyped, certificate={**old, **figures})
     bound = rounded_up(figures["bound"])
@@ -185,25 +183,7 @@ def _proved_again(original: Network, retyped: Network) -> tuple[Network, Fate, l
 
 
 def _rederived(network: Network, certificate: Mapping[str, Any]) -> dict[str, float]:
-    from depthwidth.checker import check
-
     unclaimed = dict.fromkeys(("bound", "real_bound"), sys.float_info.max)
     figures = check(replace(network, certificate={**certificate, **unclaimed})).figures
     # The headroom lets a checker on another machine, whose last bits may differ, agree.
     return {key: float(rounded_up(figures[key] * (1 + 2.0**-20))) for key in unclaimed}
-
-
-def _changes(
-    reading: Reading, network: Network, rounded: bool, *, states_box: bool, clip: bool
-) -> list[str]:
-    notes = []
-    if reading.folded:
-        notes.append("Scaling and normalisation were folded into the weights, which rounds them.")
-    if rounded:
-        notes.append(f"The weights were rounded to {network.dtype}.")
-    if reading.box is not None and not (states_box or clip):
-        notes.append(
-            "The source clips its inputs to a box, and this file does not: the two agree inside "
-            "that box. Add --clip to keep the clipping, or --bounds to write the box beside it."
-        )
-    return notes

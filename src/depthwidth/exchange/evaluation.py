@@ -3,18 +3,20 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os.path import realpath
 from typing import Any
 
 import numpy as np
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, write_atomically
+from depthwidth.core.printing import counted
 from depthwidth.core.tables import Table, format_csv, read_table
 from depthwidth.core.tables.names import loose
-from depthwidth.exchange import load
+from depthwidth.exchange.reading import read
 from depthwidth.network import FloatArray, Network
-from depthwidth.target import box_from_json
-from depthwidth.target.box import Box
+from depthwidth.network.float_box import FloatBox, certified_box
 
 _LISTED_ROWS = 10
 
@@ -76,7 +78,7 @@ class Evaluation:
         }
 
     def __str__(self) -> str:
-        count = f"{len(self.table)} row{'s' * (len(self.table) > 1)}"
+        count = counted(len(self.table), "row")
         return f"Evaluated {count}" + (f" and wrote {self.file}." if self.file else ".")
 
     def __repr__(self) -> str:
@@ -95,10 +97,15 @@ def evaluate(
     Columns are matched to the inputs by name, or in order if either side has no names. `decimal`
     is the table's decimal mark, needed only where a number such as 1,234 is ambiguous.
     """
-    if output is not None:
-        _refuse_to_replace(output, network, table)
-    loaded = load(network)
-    box = None if loaded.certificate is None else box_from_json(loaded.certificate["target"])
+    for source in (network, table):
+        if (
+            output
+            and isinstance(source, str | os.PathLike)
+            and realpath(source) == realpath(output)
+        ):
+            raise InputError(f"The output would replace the input {source}. Name another file.")
+    loaded = read(network).network
+    box = certified_box(loaded)
     rows = read_table(table, decimal=decimal, expect=loaded.input_names)
     columns = input_columns(rows, loaded.inputs, loaded.input_names)
     points = rows.numbers(columns)
@@ -117,13 +124,6 @@ def evaluate(
     if output is not None:
         write_atomically(output, result.to_csv())
     return result
-
-
-def _refuse_to_replace(output: PathLike, *sources: object) -> None:
-    for source in sources:
-        is_path = isinstance(source, str | os.PathLike)
-        if is_path and os.path.realpath(source) == os.path.realpath(output):  # type: ignore[call-overload]
-            raise InputError(f"The output would replace the input {source}. Name another file.")
 
 
 def input_columns(table: Table, inputs: int, names: Sequence[str]) -> tuple[int, ...]:
@@ -145,10 +145,10 @@ def input_columns(table: Table, inputs: int, names: Sequence[str]) -> tuple[int,
         if names:
             cure += f", or add a header that names them, as {names[0]}"
         if inputs == 1 and len(columns) == 2 and table.delimiter == ",":
-            cure += ". If the commas are decimal marks, pass --decimal ,"
+            cure += f". If the commas are decimal marks, pass {option('decimal', ',')}"
         raise InputError(
-            f"{table.source} has {len(columns)} column{'s' * (len(columns) > 1)}, but the network "
-            f"takes {inputs} input{'s' * (inputs > 1)}. {cure}."
+            f"{table.source} has {counted(len(columns), 'column')}, but the network "
+            f"takes {counted(inputs, 'input')}. {cure}."
         )
     return columns
 
@@ -164,13 +164,8 @@ def _output_names(network: Network, table: Table) -> tuple[str, ...]:
     return names
 
 
-def _outside(box: Box, table: Table, points: FloatArray) -> tuple[int, ...]:
-    if box.dimension != points.shape[1]:
-        raise InputError(
-            f"The certificate's box has {box.dimension} inputs, and the network "
-            f"{points.shape[1]}. Build the network again."
-        )
-    lows, highs = box.nearest()
+def _outside(box: FloatBox, table: Table, points: FloatArray) -> tuple[int, ...]:
+    lows, highs = np.array(box).T
     return _rows_where(table, (points < lows) | (points > highs))
 
 

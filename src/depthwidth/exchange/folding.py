@@ -27,7 +27,7 @@ def naming(step: str) -> Iterator[None]:
 
 
 class Chain:
-    """Multiplies out, in float64, all the affine steps between two activations.
+    """Builds a network step by step, multiplying out the affine steps between two activations.
 
     One matrix followed by one shift is a layer already and is kept bit for bit. Steps that change
     nothing are passed over. Anything else sets `folded`, and the network is then float64: rounding

@@ -1,35 +1,26 @@
 """NNet, the text format of the ACAS Xu networks: ReLU layers, a box and a normalisation."""
 
 import math
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
+from depthwidth.core.files import as_text
 from depthwidth.exchange.folding import Chain, naming
-from depthwidth.network import FloatArray, Network
-from depthwidth.network.float_box import FloatBox
+from depthwidth.exchange.result import Reading
+from depthwidth.network import FloatArray
 from depthwidth.network.limits import require_size
 from depthwidth.network.names import decode_names
 from depthwidth.network.nnet_writer import MAX_NNET_BYTES, NAMES_COMMENT, UNBOUNDED
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
-
-class NNet(NamedTuple):
-    network: Network
-    box: FloatBox | None
-    """The ranges to which the format clips the network's inputs, unless all are unbounded."""
-    folded: bool
-
-
-def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> NNet:
-    """With `normalise`, the network takes and gives physical values, else normalised ones."""
+def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> Reading:
+    """The file's network, on physical values, or on normalised ones without `normalise`."""
     lines = _Lines(data)
     depth, inputs, outputs, _ = lines.integers("the header", 4)
     sizes = lines.integers("the layer sizes", depth + 1)
@@ -70,7 +61,7 @@ def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> NNe
     input_names, output_names = decode_names(lines.names, inputs, outputs)
     network = replace(chain.network(np.float64), input_names=input_names, output_names=output_names)
     box = tuple(zip(lows.tolist(), highs.tolist(), strict=True))
-    return NNet(network, box if np.isfinite(box).any() else None, chain.folded)
+    return Reading(network, chain.folded, box if np.isfinite(box).any() else None)
 
 
 def _means_unbounded(highs: FloatArray) -> NDArray[np.bool_]:
@@ -87,9 +78,9 @@ def _scaling(lines: "_Lines", what: str, inputs: int, outputs: int, neutral: flo
 
 
 def _clip(chain: Chain, lows: FloatArray, highs: FloatArray) -> None:
-    """clip(x) = low + [x − low] − [x − high], as one more hidden layer."""
+    """clip(x) = low + relu(x − low) − relu(x − high), as one more hidden layer."""
     if not np.isfinite([lows, highs]).all():
-        raise InputError("It does not bound every input, so clip=True cannot apply. Leave it out.")
+        raise InputError(f"It does not bound every input. Leave {option('clip', True)} out.")
     require_size(4 * chain.size**2)
     identity = np.eye(chain.size)
     chain.multiply(np.vstack([identity, identity]))
@@ -107,20 +98,17 @@ class _Lines:
             raise InputError(
                 f"It is larger than the limit of {MAX_NNET_BYTES // 2**20} MiB for NNet. Use ONNX."
             )
-        utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        self._text = data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
-        self._rows = self._filled()
+        self._rows = self._filled(as_text(data))
         self._number = 0
-        self._line = ""
-        self.names = ""
+        self._line = self.names = ""
 
-    def _filled(self) -> Iterator[str]:
-        for match in _LINE.finditer(self._text):
+    def _filled(self, lines: Iterable[str]) -> Iterator[str]:
+        for line in lines:
             self._number += 1
-            if match[0].startswith(NAMES_COMMENT):
-                self.names = match[0].removeprefix(NAMES_COMMENT)
-            if row := match[0].partition("//")[0].strip().rstrip(", \t"):
-                self._line = match[0]
+            if line.startswith(NAMES_COMMENT):
+                self.names = line.removeprefix(NAMES_COMMENT)
+            if row := line.partition("//")[0].strip().rstrip(", \t"):
+                self._line = line
                 yield row
 
     def error(self, problem: str) -> InputError:

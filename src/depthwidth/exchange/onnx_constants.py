@@ -95,12 +95,12 @@ def _constant(operands: Operands, settings: Settings) -> Array:
     return np.asarray(value, np.float32 if name.startswith("value_float") else None)
 
 
-def _cast(operands: Operands, settings: Settings) -> Array:
-    if settings["to"] not in _TYPES:
+def cast_type(settings: Settings, allowed: Mapping[int, Any] = _TYPES) -> Any:
+    if settings["to"] not in allowed:
         raise Refusal(
             f"casts to {type_name(settings['to'])}. Export the network in float32 or float64."
         )
-    return np.asarray(operands[0].astype(_TYPES[settings["to"]]))
+    return allowed[settings["to"]]
 
 
 def _arithmetic(operation: np.ufunc) -> Rule:
@@ -131,7 +131,7 @@ RULES: dict[str, Rule] = {
     **MOVES,
     "Constant": _constant,
     "ConstantOfShape": _fill,
-    "Cast": _cast,
+    "Cast": lambda operands, settings: operands[0].astype(cast_type(settings)),
     "CastLike": lambda operands, settings: operands[0].astype(operands[1].dtype),
     "Concat": _concatenate,
     "Expand": _expand,

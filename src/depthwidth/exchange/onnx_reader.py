@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,20 @@ from depthwidth.core.errors import InputError
 from depthwidth.exchange.folding import Refusal, naming
 from depthwidth.exchange.onnx_constants import FLOAT_TYPES, MOVES, RULES, Array
 from depthwidth.exchange.onnx_signal import STEPS, Signal, require_cells
+from depthwidth.exchange.result import Reading
 from depthwidth.network import Network
 from depthwidth.network.limits import MAX_PARAMETERS
-from depthwidth.network.onnx_file import MAX_RANK, describe, quoted, read_tensor, type_name
+from depthwidth.network.loading import stored_certificate
+from depthwidth.network.onnx_file import (
+    MAX_RANK,
+    describe,
+    parse_model,
+    quoted,
+    read_names,
+    read_tensor,
+    type_name,
+)
+from depthwidth.network.onnx_profile import Departure, read_profile
 
 # A small file can name one large tensor many times. This bounds the values that it may touch.
 _MAX_WORK = 4 * MAX_PARAMETERS
@@ -47,7 +59,20 @@ _NUMERIC = (AttributeProto.FLOAT, AttributeProto.INT, AttributeProto.FLOATS, Att
 _MISFITS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
-def read_graph(model: onnx.ModelProto, folder: Path | None) -> tuple[Network, bool]:
+def read_onnx(data: bytes, folder: Path | None) -> Reading:
+    """The model's network, with its certificate if the graph is still the plain one it covers."""
+    model = parse_model(data)
+    certificate = stored_certificate(model)
+    try:
+        return Reading(replace(read_profile(model), certificate=certificate))
+    except Departure as departure:
+        reason = None if certificate is None else str(departure)
+    network, folded = _read_graph(model, folder)
+    inputs, outputs = read_names(model, network.inputs, network.outputs)
+    return Reading(replace(network, input_names=inputs, output_names=outputs), folded, None, reason)
+
+
+def _read_graph(model: onnx.ModelProto, folder: Path | None) -> tuple[Network, bool]:
     """The network that the graph computes for one point, and whether steps were folded."""
     graph = model.graph
     _require_known_operators(model)

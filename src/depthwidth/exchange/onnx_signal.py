@@ -11,9 +11,15 @@ from typing import Any
 import numpy as np
 
 from depthwidth.exchange.folding import Chain, Refusal
-from depthwidth.exchange.onnx_constants import FLOAT_TYPES, Array, Operands, Settings, optional
+from depthwidth.exchange.onnx_constants import (
+    FLOAT_TYPES,
+    Array,
+    Operands,
+    Settings,
+    cast_type,
+    optional,
+)
 from depthwidth.network import Activation, Network
-from depthwidth.network.onnx_file import type_name
 
 MAX_CELLS = 2**24
 
@@ -179,14 +185,6 @@ def _require_inference(training: object) -> None:
         raise Refusal("is in training mode. Call model.eval() and export it again.")
 
 
-def _cast(signal: Signal, operands: Operands, settings: Settings) -> None:
-    if settings["to"] not in FLOAT_TYPES:
-        raise Refusal(
-            f"casts to {type_name(settings['to'])}. Export the network in float32 or float64."
-        )
-    signal.retype(FLOAT_TYPES[settings["to"]])
-
-
 def _activation(name: Activation) -> "Step":
     return lambda signal, operands, settings: signal.chain.activate(name)
 
@@ -225,7 +223,7 @@ STEPS: dict[str, Step] = {
     "Scaler": _scaler,
     "BatchNormalization": _batch_normalisation,
     "Dropout": _dropout,
-    "Cast": _cast,
+    "Cast": lambda signal, operands, settings: signal.retype(cast_type(settings, FLOAT_TYPES)),
     "Relu": _activation("relu"),
     "Sigmoid": _activation("sigmoid"),
     "Tanh": _activation("tanh"),

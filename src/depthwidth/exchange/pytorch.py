@@ -7,14 +7,15 @@ import numpy as np
 
 from depthwidth.core.errors import InputError
 from depthwidth.exchange.folding import Chain, Refusal, naming
-from depthwidth.network import Activation, FloatArray, Network
+from depthwidth.exchange.result import Reading
+from depthwidth.network import Activation, FloatArray
 
 _ACTIVATIONS: dict[str, Activation] = {"ReLU": "relu", "Sigmoid": "sigmoid", "Tanh": "tanh"}
 _INERT = ("Identity", "Flatten", "Dropout", "AlphaDropout")
 
 
-def from_torch(model: Any) -> tuple[Network, bool]:
-    """The network that `model` computes in eval mode, and whether steps were folded."""
+def from_torch(model: Any) -> Reading:
+    """The network that `model` computes in eval mode."""
     from depthwidth.network.pytorch_step import Step
 
     steps = list(_leaves(model, ""))
@@ -29,7 +30,7 @@ def from_torch(model: Any) -> tuple[Network, bool]:
         with naming(name):
             _apply(chain, module, Step)
     wide = any(tensor.dtype.itemsize > 4 for tensor in model.parameters())
-    return chain.network(np.float64 if wide else np.float32), chain.folded
+    return Reading(chain.network(np.float64 if wide else np.float32), chain.folded)
 
 
 def _kind(module: Any) -> str | None:

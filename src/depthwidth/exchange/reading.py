@@ -1,36 +1,72 @@
-"""One entry for every source of a network, and the rule for when a certificate comes with it."""
+"""`load`, and the table of the formats that it reads."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import onnx
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import read_limited
 from depthwidth.exchange.nnet import read_nnet
-from depthwidth.exchange.onnx_reader import read_graph
+from depthwidth.exchange.onnx_reader import read_onnx
 from depthwidth.exchange.pytorch import from_torch
+from depthwidth.exchange.result import Reading
 from depthwidth.exchange.scikit import from_scikit
 from depthwidth.network import Network
-from depthwidth.network.float_box import FloatBox
 from depthwidth.network.limits import MAX_FILE_BYTES
-from depthwidth.network.loading import about, is_nnet, stored_certificate
-from depthwidth.network.onnx_file import parse_model, read_names
-from depthwidth.network.onnx_profile import Departure, read_profile
+from depthwidth.network.loading import about, is_nnet
+
+__all__ = ["Reading", "load", "read"]
 
 
-@dataclass(frozen=True)
-class Reading:
-    """A network, with what its source said that a Network does not hold."""
+class _File(NamedTuple):
+    path: Path
+    data: bytes
 
-    network: Network
-    folded: bool = False
-    """Whether affine steps were multiplied out, which rounds the weights."""
-    box: FloatBox | None = None
-    """The input ranges that an NNet file states."""
-    departure: str | None = None
-    """Why the file's certificate was left behind, if it was."""
+
+class Format(NamedTuple):
+    name: str
+    recognises: Callable[[Any], bool]
+    read: Callable[..., Reading]
+    options: tuple[str, ...] = ()
+    """The keywords of `load` that apply."""
+
+
+def _is_from(library: str, source: object) -> bool:
+    """Whether the source's class descends from one of `library`, which is not imported to ask."""
+    return any(kind.__module__.partition(".")[0] == library for kind in type(source).__mro__)
+
+
+# The first row that recognises a source reads it.
+FORMATS = (
+    Format(
+        "NNet files",
+        lambda source: isinstance(source, _File) and is_nnet(*source),
+        lambda file, **options: read_nnet(file.data, **options),
+        ("normalise", "clip"),
+    ),
+    Format(
+        "ONNX files",
+        lambda source: isinstance(source, _File),
+        lambda file: read_onnx(file.data, file.path.parent),
+    ),
+    Format(
+        "ONNX models",
+        lambda source: isinstance(source, onnx.ModelProto),
+        lambda model: read_onnx(model.SerializeToString(), None),
+    ),
+    Format("depthwidth networks", lambda source: isinstance(source, Network), Reading),
+    Format(
+        "PyTorch modules",
+        lambda source: _is_from("torch", source) and hasattr(source, "forward"),
+        from_torch,
+    ),
+    Format("scikit-learn regressors", lambda source: _is_from("sklearn", source), from_scikit),
+)
 
 
 def load(source: object, *, normalise: bool = True, clip: bool = False) -> Network:
@@ -45,47 +81,16 @@ def load(source: object, *, normalise: bool = True, clip: bool = False) -> Netwo
 
 def read(source: object, *, normalise: bool = True, clip: bool = False) -> Reading:
     """As `load`, with the facts that a conversion reports."""
-    if isinstance(source, str | os.PathLike):
-        data = read_limited(source, MAX_FILE_BYTES)
-        with about(source):
-            if is_nnet(source, data):
-                network, box, folded = read_nnet(data, normalise=normalise, clip=clip)
-                return Reading(network, folded, box)
-            _refuse_nnet_options(normalise, clip)
-            return _read_onnx(parse_model(data), Path(source).parent)
-    _refuse_nnet_options(normalise, clip)
-    if isinstance(source, Network):
-        return Reading(source)
-    if isinstance(source, onnx.ModelProto):
-        return _read_onnx(parse_model(source.SerializeToString()), None)
-    libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
-    if "torch" in libraries and hasattr(source, "forward"):
-        return Reading(*from_torch(source))
-    if "sklearn" in libraries:
-        return Reading(*from_scikit(source))
-    raise InputError(
-        f"Cannot load a {type(source).__name__}. Give the path of an ONNX or NNet file, "
-        "a torch.nn.Sequential, or an MLPRegressor."
-    )
-
-
-def from_onnx_bytes(data: bytes) -> Network:
-    """As `load`, for the bytes of an ONNX file that has no external data."""
-    with about("the network"):
-        return _read_onnx(parse_model(data), None).network
-
-
-def _read_onnx(model: onnx.ModelProto, folder: Path | None) -> Reading:
-    certificate = stored_certificate(model)
-    try:
-        return Reading(replace(read_profile(model), certificate=certificate))
-    except Departure as departure:
-        reason = None if certificate is None else str(departure)
-    network, folded = read_graph(model, folder)
-    inputs, outputs = read_names(model, network.inputs, network.outputs)
-    return Reading(replace(network, input_names=inputs, output_names=outputs), folded, None, reason)
-
-
-def _refuse_nnet_options(normalise: bool, clip: bool) -> None:
-    if clip or not normalise:
-        raise InputError("The normalise and clip options apply to NNet files only. Leave them out.")
+    chosen = {"normalise": (not normalise, False), "clip": (clip, True)}
+    options = {name: value for name, (given, value) in chosen.items() if given}
+    path = source if isinstance(source, str | os.PathLike) else None
+    opened = source if path is None else _File(Path(path), read_limited(path, MAX_FILE_BYTES))
+    with nullcontext() if path is None else about(path):
+        found = next((row for row in FORMATS if row.recognises(opened)), None)
+        if found is None:
+            names = ", ".join(row.name for row in FORMATS)
+            raise InputError(f"Cannot load a {type(source).__name__}. These are read: {names}.")
+        for name in options.keys() - found.options:
+            owner = next(row.name for row in FORMATS if name in row.options)
+            raise InputError(f"The option {option(name)} applies to {owner} only. Leave it out.")
+        return found.read(opened, **options)

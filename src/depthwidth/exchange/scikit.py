@@ -6,14 +6,15 @@ from typing import Any
 
 from depthwidth.core.errors import InputError
 from depthwidth.exchange.folding import Chain, Refusal, naming
-from depthwidth.network import Activation, Network
+from depthwidth.exchange.result import Reading
+from depthwidth.network import Activation
 
 _ACTIVATIONS: dict[str, Activation] = {"relu": "relu", "logistic": "sigmoid", "tanh": "tanh"}
 _SCALERS = ("StandardScaler", "RobustScaler", "MinMaxScaler", "MaxAbsScaler")
 
 
-def from_scikit(model: Any) -> tuple[Network, bool]:
-    """The network that `model.predict` computes, and whether steps were folded."""
+def from_scikit(model: Any) -> Reading:
+    """The network that `model.predict` computes."""
     steps = list(_leaves(model, ""))
     if not steps or _kind(steps[-1][1]) != "MLPRegressor":
         found = f"The {steps[-1][0]} is not" if steps else "The Pipeline does not end in"
@@ -33,7 +34,7 @@ def from_scikit(model: Any) -> tuple[Network, bool]:
         _regress(chain, regressor)
     names = tuple(map(str, getattr(first, "feature_names_in_", ())))
     network = chain.network(regressor.coefs_[0].dtype)
-    return replace(network, input_names=names), chain.folded
+    return Reading(replace(network, input_names=names), chain.folded)
 
 
 def _kind(estimator: Any) -> str | None:

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from depthwidth.checker import activation_bounds
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, write_atomically
 from depthwidth.core.printing import rounded_up
+from depthwidth.core.stamps import stamp
 from depthwidth.network import FloatArray, Layer, Network
-from depthwidth.network.float_box import FloatBox, certified_box, given_box
-
-__all__ = ["NeuronBounds", "export_bounds", "neuron_bounds", "weight_range"]
+from depthwidth.network.float_box import FloatBox, certified_box, contains, given_box
 
 BOUNDS_VERSION = 1
 
@@ -47,6 +48,7 @@ class NeuronBounds:
     def summary(self) -> dict[str, Any]:
         """The contents of the per-neuron file."""
         return {
+            **stamp("neurons", BOUNDS_VERSION),
             "format": BOUNDS_VERSION,
             "dtype": self.dtype,
             "used_certificate": self.used_certificate,
@@ -91,7 +93,8 @@ def neuron_bounds(
     certified = certified_box(network) if box is None or use_certificate else None
     ranges = certified if box is None else given_box(network, box)
     if ranges is None or not np.isfinite(ranges).all():
-        raise InputError("Bounds need a finite range for each input. Give them, as --box x=-1:1.")
+        example = option("box", {"x": "-1:1"})
+        raise InputError(f"Bounds need a finite range for each input. Give them, as {example}.")
     known = _checked_activations(network, ranges, certified) if use_certificate else None
     layers: list[Ends] = []
     with np.errstate(all="ignore"):
@@ -101,10 +104,8 @@ def neuron_bounds(
             if known is not None and index < len(known):
                 floor, ceiling = known[index]
                 # A ReLU's input is at most its output, and equals an output that is positive.
-                low, high = (
-                    np.where(floor > 0, np.maximum(low, floor), low),
-                    np.minimum(high, ceiling),
-                )
+                low = np.where(floor > 0, np.maximum(low, floor), low)
+                high = np.minimum(high, ceiling)
             layers.append((low, high))
             values = _activated(network, low, high)
     return NeuronBounds(
@@ -131,12 +132,8 @@ def bounds_files(bounds: NeuronBounds, network_path: PathLike) -> dict[Path, str
         {"key": key, "lower_bound": low, "upper_bound": high}
         for key, (low, high) in enumerate(bounds.box)
     ]
-    return {
-        path: json.dumps(content, allow_nan=False) + "\n"
-        for path, content in zip(
-            bounds_paths(network_path), (inputs, bounds.summary()), strict=True
-        )
-    }
+    contents = zip(bounds_paths(network_path), (inputs, bounds.summary()), strict=True)
+    return {path: json.dumps(content, allow_nan=False) + "\n" for path, content in contents}
 
 
 def _checked_activations(
@@ -144,11 +141,8 @@ def _checked_activations(
 ) -> list[Ends] | None:
     if network.certificate is None or network.certificate["kind"] != "uniform" or not certified:
         return None
-    pairs = zip(ranges, certified, strict=True)
-    if not all(outer[0] <= inner[0] and inner[1] <= outer[1] for inner, outer in pairs):
+    if not contains(certified, ranges):
         return None
-    from depthwidth.checker import activation_bounds
-
     return [(np.array(low), np.array(high)) for low, high in activation_bounds(network)]
 
 

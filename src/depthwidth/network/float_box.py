@@ -7,6 +7,7 @@ import numpy as np
 
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
+from depthwidth.target import box_from_json, make_target
 from depthwidth.target.box import Box
 
 if TYPE_CHECKING:
@@ -19,8 +20,6 @@ def certified_box(network: "Network") -> FloatBox | None:
     """The box of the network's certificate, if it has one."""
     if network.certificate is None:
         return None
-    from depthwidth.target import box_from_json
-
     box = box_from_json(network.certificate["target"])
     if box is not None and box.dimension != network.inputs:
         raise InputError("The certificate's box does not fit the network. Build it again.")
@@ -41,9 +40,11 @@ def given_box(network: "Network", box: Mapping[str, Any] | FloatBox) -> FloatBox
     return ranges
 
 
-def _named_ranges(network: "Network", named: Mapping[str, Any]) -> FloatBox:
-    from depthwidth.target import make_target
+def contains(outer: FloatBox, inner: FloatBox) -> bool:
+    return all(a <= c and d <= b for (a, b), (c, d) in zip(outer, inner, strict=True))
 
+
+def _named_ranges(network: "Network", named: Mapping[str, Any]) -> FloatBox:
     box = make_target("0", box=named).box
     assert box is not None
     if sorted(box.names) != sorted(network.input_names):
@@ -63,6 +64,9 @@ def _listed_ranges(pairs: FloatBox) -> FloatBox:
 
 
 def _nearest(box: Box) -> FloatBox:
-    """A certificate covers inputs that are rounded to nearest, but not ends rounded outward."""
+    """The box with each end rounded to the nearest float.
+
+    A certificate covers inputs that are rounded to nearest, but not ends rounded outward.
+    """
     lows, highs = box.nearest()
     return tuple(zip(lows.tolist(), highs.tolist(), strict=True))

@@ -1,5 +1,6 @@
 """Handing a network to other tools: as the file that a path names, or as a PyTorch module."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,25 +13,30 @@ from depthwidth.network.onnx_writer import to_onnx_bytes
 if TYPE_CHECKING:
     from depthwidth.network.model import Network
 
+# Each takes the network, and the box to state if the format states one.
+WRITERS: dict[str, Callable[["Network", FloatBox | None], bytes]] = {
+    ".onnx": lambda network, box: to_onnx_bytes(network),
+    ".nnet": lambda network, box: to_nnet_text(network, box or certified_box(network)).encode(),
+}
 _OTHER_FORMATS = (".pt", ".pth", ".pkl", ".h5", ".keras", ".npz", ".json", ".csv")
 
 
 def save(network: "Network", path: PathLike) -> None:
     """Write the network atomically: as NNet if the path ends in .nnet, else as ONNX."""
-    write_atomically(path, encode(network, path))
+    write_atomically(path, WRITERS[format_of(path, ".onnx")](network, None))
 
 
-def encode(network: "Network", path: PathLike, box: FloatBox | None = None) -> bytes:
-    """What `save` writes. An NNet file states `box`, or else the certificate's box."""
+def format_of(path: PathLike, default: str | None = None) -> str:
+    """The key of `WRITERS` that a path ends in, or `default` if its end means nothing."""
     suffix = Path(path).suffix.lower()
-    if suffix in _OTHER_FORMATS:
+    if suffix in WRITERS:
+        return suffix
+    if default is None or suffix in _OTHER_FORMATS:
         raise InputError(
-            f"Cannot write {path}: networks are saved as .onnx or .nnet. "
+            f"Cannot write {path}: networks are saved as {' or '.join(WRITERS)}. "
             "For PyTorch, call to_torch() on the network."
         )
-    if suffix != ".nnet":
-        return to_onnx_bytes(network)
-    return to_nnet_text(network, box or certified_box(network)).encode()
+    return default
 
 
 def to_torch(network: "Network") -> Any:

@@ -12,30 +12,30 @@ ONE_COLUMN = "\x1f"
 """The delimiter of a file that has none."""
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 
-Row = list[str]
+LineCells = list[str]
 
 
 @dataclass(frozen=True)
 class Layout:
     delimiter: str
-    header: Row | None
+    header: LineCells | None
     body_start: int
     """How many lines come before the data."""
     width: int
     numeric: frozenset[int]
     """The columns that hold mostly numbers."""
     titles: tuple[str, ...]
-    sample: list[Row]
+    sample: list[LineCells]
     """The first rows of data."""
 
 
-def records(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[Row]:
+def records(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[LineCells]:
     if delimiter in (" ", ONE_COLUMN):
         lines = (line.strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def is_blank(row: Row) -> bool:
+def is_blank(row: LineCells) -> bool:
     return not "".join(row).strip()
 
 
@@ -82,7 +82,7 @@ def _merit(layout: Layout) -> tuple[bool, bool, int]:
 
 
 def _layout(lines: Sequence[str], delimiter: str, expected: Sequence[str]) -> Layout:
-    rows: list[Row] = []
+    rows: list[LineCells] = []
     ends: list[int] = []
     reader = records(lines, delimiter)
     for row in reader:
@@ -111,7 +111,7 @@ def _layout(lines: Sequence[str], delimiter: str, expected: Sequence[str]) -> La
     )
 
 
-def _typical_row(rows: list[Row], numbers: list[set[int]]) -> tuple[int, frozenset[int]]:
+def _typical_row(rows: list[LineCells], numbers: list[set[int]]) -> tuple[int, frozenset[int]]:
     """The width and the numeric columns, judged from later rows, which are clear of titles."""
     typical = [index for index, found in enumerate(numbers) if found] or list(range(len(rows)))
     typical = typical[len(typical) // 2 :]
@@ -121,7 +121,7 @@ def _typical_row(rows: list[Row], numbers: list[set[int]]) -> tuple[int, frozens
     return width, frozenset(column for column in counts if 2 * counts[column] >= len(typical))
 
 
-def _header_names(row: Row, delimiter: str) -> Row:
+def _header_names(row: LineCells, delimiter: str) -> LineCells:
     """NumPy writes its header as a comment: "# x y"."""
     names = [cell.strip().strip("\ufeff\u200b") for cell in row]
     if delimiter == " " and names[0] == "#" and len(names) > 1:
@@ -129,7 +129,9 @@ def _header_names(row: Row, delimiter: str) -> Row:
     return [names[0].removeprefix("# "), *names[1:]]
 
 
-def _named_header(rows: list[Row], numbers: list[set[int]], expected: Sequence[str]) -> int | None:
+def _named_header(
+    rows: list[LineCells], numbers: list[set[int]], expected: Sequence[str]
+) -> int | None:
     wanted = set(map(without_unit, expected))
     for index, row in enumerate(rows if wanted else ()):
         if len(numbers[index]) == len(row):
@@ -140,7 +142,7 @@ def _named_header(rows: list[Row], numbers: list[set[int]], expected: Sequence[s
 
 
 def _likely_header(
-    rows: list[Row], numbers: list[set[int]], numeric: frozenset[int], width: int
+    rows: list[LineCells], numbers: list[set[int]], numeric: frozenset[int], width: int
 ) -> int | None:
     """The last row of names above the first row of numbers."""
     if not numeric:
@@ -156,18 +158,20 @@ def _likely_header(
     return max(candidates)[1] if candidates else None
 
 
-def _names_most(named: set[int], numbers: set[int], numeric: frozenset[int], row: Row) -> bool:
+def _names_most(
+    named: set[int], numbers: set[int], numeric: frozenset[int], row: LineCells
+) -> bool:
     has_index = not row[0].strip()
     columns = numeric - {0} if has_index else numeric
     return 2 * len(named & columns) > len(columns) and len(named) > len(numbers)
 
 
-def _is_counting_header(row: Row) -> bool:
+def _is_counting_header(row: LineCells) -> bool:
     """pandas names the columns of a bare array 0, 1, 2, after an empty name for its index."""
     return len(row) > 1 and row == ["", *map(str, range(len(row) - 1))]
 
 
-def _is_data(row: Row, numbers: set[int], width: int) -> bool:
+def _is_data(row: LineCells, numbers: set[int], width: int) -> bool:
     """In a file without a header, whether a row is data, however bad, and not a title."""
     if row[0].startswith("#") and is_name(row[0]) and not (numbers and len(row) == width):
         return False

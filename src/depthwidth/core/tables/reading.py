@@ -1,16 +1,23 @@
 """From a file's bytes to a table. Only blank rows and lines above the header are left out."""
 
-import codecs
 import csv
-import io
 import os
 from array import array
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
+from depthwidth.core.arguments import option, shown
 from depthwidth.core.errors import InputError
-from depthwidth.core.files import PathLike, read_limited
-from depthwidth.core.tables.layout import ONE_COLUMN, Layout, Row, find_layout, is_blank, records
+from depthwidth.core.files import PathLike, as_text, read_limited
+from depthwidth.core.printing import counted
+from depthwidth.core.tables.layout import (
+    ONE_COLUMN,
+    Layout,
+    LineCells,
+    find_layout,
+    is_blank,
+    records,
+)
 from depthwidth.core.tables.numerals import OTHER_MARK, evident_marks
 from depthwidth.core.tables.table import Table, quoted
 
@@ -21,12 +28,6 @@ MAX_LINE_CHARACTERS = 8_000_000
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 50_000
 _FEWEST_SAMPLE_LINES = 6
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a workbook or archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -43,7 +44,7 @@ def read_table(path: PathLike, *, decimal: str | None = None, expect: Sequence[s
     which tells it from titles and from bad rows.
     """
     if decimal is not None and decimal not in OTHER_MARK:
-        raise InputError(f"The decimal mark is {quoted(str(decimal))}. Give '.' or ','.")
+        raise InputError(f"{option('decimal')} is {shown(decimal)}. Give '.' or ','.")
     source = os.fspath(path)
     lines = _lines(source, read_limited(path, MAX_BYTES))
     head = _first_lines(lines)
@@ -111,11 +112,7 @@ def _lines(source: str, data: bytes) -> Iterator[str]:
     for signature, kind in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise InputError(f"{source} is {kind}, not text. Save it as CSV.")
-    encoding = _encoding(data)
-    if encoding.startswith(("utf-8", "cp", "latin")):
-        # Old DOS programs end a file with Ctrl-Z.
-        data = data.removesuffix(b"\x1a")
-    stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline="")
+    stream = as_text(data)
     while line := stream.readline(MAX_LINE_CHARACTERS + 1):
         if "\0" in line:
             raise InputError(f"{source} is not a text file, or is damaged. Save it as CSV.")
@@ -125,23 +122,6 @@ def _lines(source: str, data: bytes) -> Iterator[str]:
                 "Put each row on its own line."
             )
         yield line
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    start = data[:200]
-    for offset, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if 4 * start[offset::2].count(0) > len(start):
-            return encoding
-    for encoding in ("utf-8-sig", "cp1252"):
-        try:
-            data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        return encoding
-    return "latin-1"
 
 
 def _first_lines(lines: Iterator[str]) -> list[str]:
@@ -176,7 +156,7 @@ def _body(source: str, lines: Iterator[str], layout: Layout) -> tuple[list[str],
     return cells, row_numbers
 
 
-def _fitted(source: str, number: int, row: Row, layout: Layout) -> Row:
+def _fitted(source: str, number: int, row: LineCells, layout: Layout) -> LineCells:
     """A row may end in extra empty cells, or leave out a closing comment."""
     width = layout.width
     if len(row) > width and is_blank(row[width:]):
@@ -191,8 +171,8 @@ def _fitted(source: str, number: int, row: Row, layout: Layout) -> Row:
     if layout.header is None and layout.delimiter == "," and {len(row), width} == {1, 2}:
         cure += " If the commas are decimal marks, put a name above the column."
     raise InputError(
-        f"{source}, row {number} has {len(row)} cell{'s' * (len(row) > 1)}, "
-        f"but the table has {width} column{'s' * (width > 1)}. {cure}"
+        f"{source}, row {number} has {counted(len(row), 'cell')}, "
+        f"but the table has {counted(width, 'column')}. {cure}"
     )
 
 

@@ -10,7 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
+from depthwidth.core.printing import abridged
 from depthwidth.core.tables import numerals
 from depthwidth.core.tables.names import loose, without_unit
 
@@ -60,12 +62,11 @@ class Table:
                 return found[0]
         nearest = get_close_matches(loose(name)[:40], [loose(n)[:40] for n in self.names], n=1)
         guesses = [other for other in self.names if [loose(other)[:40]] == nearest]
-        listed = ", ".join(map(quoted, self.names[:_LISTED_NAMES]))
+        listed = abridged([quoted(other) for other in self.names], _LISTED_NAMES)
         raise InputError(
             f"{self.source} has no column {quoted(name)}. "
             + (f"The nearest is {quoted(guesses[0])}. " if guesses else "")
             + (f"Its columns are {listed}" if self.has_header else f"It has no header, so {listed}")
-            + (", ..." if len(self.names) > _LISTED_NAMES else "")
             + ". Add the column, or correct the name."
         )
 
@@ -139,7 +140,7 @@ class Table:
                 raise InputError(
                     f"{self._place(row, column)}: {quoted(cell.strip())} may mean "
                     f"{' or '.join(readings)}. Save the table without thousands separators and "
-                    "with commas between its cells, or, in eval and sweep, give --decimal."
+                    f"with commas between cells, or, in eval and sweep, give {option('decimal')}."
                 )
         return customary
 

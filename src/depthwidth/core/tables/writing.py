@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from types import SimpleNamespace
 
 from depthwidth.core.files import PathLike, write_atomically
 
@@ -11,17 +12,11 @@ _FORMULA_START = re.compile(r"[\t\r]|\s*[-+=@]")
 _NEGATIVE_NUMBER = re.compile(r"-(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
-class _Echo:
-    """A stream whose `write` hands each line back."""
-
-    def write(self, line: str) -> str:
-        return line
-
-
 def format_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Comma-separated text. Floats keep every digit, and None is an empty cell."""
+    # `writerow` returns what `write` does, which here is the line itself.
     # Python 3.11 quotes only the characters of the line ending, so write CRLF and trim it.
-    writer = csv.writer(_Echo(), lineterminator="\r\n")
+    writer = csv.writer(SimpleNamespace(write=str), lineterminator="\r\n")
     return "".join(
         writer.writerow([_as_text(cell) if isinstance(cell, str) else cell for cell in row])[:-2]
         + "\n"
