@@ -1,6 +1,5 @@
 """Reading a sweep from a TOML file, whose keys are the keywords of `sweep`."""
 
-import codecs
 import difflib
 import os
 import re
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from depthwidth.core.errors import InputError
-from depthwidth.core.files import PathLike, read_limited
+from depthwidth.core.files import PathLike, as_text, read_limited
 from depthwidth.training.sweeps.options import shown
 
 SPEC_VERSION = 1
@@ -59,12 +58,7 @@ def read_spec(path: PathLike) -> dict[str, Any]:
 
 
 def _parse(path: Path) -> dict[str, Any]:
-    data = read_limited(path, MAX_SPEC_BYTES)
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    text = as_text(read_limited(path, MAX_SPEC_BYTES)).read()
     for number, line in enumerate(text.split("\n"), start=1):
         if line.count(".") > _MAX_DOTS_IN_A_LINE:
             raise InputError(f"Line {number} of {path} is too long. Break it up.")
