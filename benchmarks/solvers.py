@@ -42,7 +42,7 @@ def textbook(eps):
         teeth = np.pad(np.kron(np.eye(3), [2, -4, 2]), ((0, 0), (0, 2)))
         total = np.eye(11)[9] - signs @ teeth / 4.0 ** (level - 1)
     layers.append(Layer(total[None, :-1], total[-1:] - 4 + 0.5 / 4.0**levels))
-    target = make_target(FORMULA, box=BOX).to_json()
+    target = make_target(FORMULA, box=BOX)
     claim = make_certificate("textbook", target, 1.5 / 4.0**levels, {})
     return Network(tuple(layers), certificate=claim)
 

@@ -9,6 +9,7 @@ from indicator_cases import MATRIX, OFFSET, SHAPES, changed, claiming, with_marg
 import depthwidth
 from depthwidth.core.errors import CheckFailed
 from depthwidth.target import make_target
+from depthwidth.target.formula.stored import graph_to_json
 
 ACTIVATIONS = ["relu", "sigmoid", "threshold"]
 JUNK = [None, "1", True, -1, 1e308, 10**400, [], [None], [[1]], [-1], [1e308], [0.5] * 3000, {}]
@@ -99,8 +100,10 @@ def test_a_smaller_rounding_claim_is_rejected():
 )
 def test_another_formula_is_rejected(formula):
     target = make_target(formula, dist={"x[3]": "normal()"}, const={"A": MATRIX, "b": OFFSET})
-    with pytest.raises(CheckFailed):
-        depthwidth.check(claiming(with_margin("ellipsoid"), target=target.to_json()))
+    stated = claiming(with_margin("ellipsoid"), target=target.to_json())
+    for network in (stated, claiming(stated, graph=graph_to_json(target.formula))):
+        with pytest.raises(CheckFailed):
+            depthwidth.check(network)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,8 @@ import depthwidth
 from depthwidth import CheckFailed, InputError
 from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.network import Layer
+from depthwidth.target import make_target
+from depthwidth.target.formula.stored import graph_to_json
 
 BOX = {"x": (-1, 1), "y": (-1, 1)}
 SIDES = list(BOX.values())
@@ -60,6 +62,12 @@ def with_claim(network, edit):
     certificate = copy.deepcopy(network.certificate)
     edit(certificate)
     return replace(network, certificate=certificate)
+
+
+def restate(claim, text):
+    """Another formula, with a graph that agrees with it."""
+    target = make_target(text, BOX)
+    claim.update(target=target.to_json(), graph=graph_to_json(target.formula))
 
 
 def unclaimed(network):
@@ -121,7 +129,12 @@ def test_no_altered_hint_proves_too_much_or_crashes(kind):
         (lambda c: c["target"].update(formulas=["x*y + cos(x)"]), r"cos\(x\)"),
         (lambda c: c["target"].update(formulas=["x*y + sin(y)"]), r"sin\(y\)"),
         (lambda c: c["target"].update(formulas=["x*y - sin(x)"]), "output 0"),
-        (lambda c: c["target"].update(formulas=["x*y + sin(x) + 0.02"]), "output 0.*bias"),
+        (lambda c: c["target"].update(formulas=["x*y + sin(x) + 0.02"]), "output 0"),
+        (lambda c: restate(c, "x*y + cos(x)"), r"cos\(x\)"),
+        (lambda c: restate(c, "x*y + sin(y)"), r"sin\(y\)"),
+        (lambda c: restate(c, "x*y + sin(x) + 0.02"), "output 0.*bias"),
+        (lambda c: restate(c, "x*y + sin(x) + 0*log(x)"), r"log\(x\)"),
+        (lambda c: restate(c, "x + y"), "mistakes"),
         (lambda c: c["target"].update(formulas=["x*y + sin(x) + 0*log(x)"]), r"log\(x\)"),
         (lambda c: c["target"].update(formulas=["x + y"]), "formula differs"),
         (lambda c: c["target"].update(formulas=["x*y + sin(x)", "x"]), "outputs"),
@@ -172,9 +185,9 @@ def test_another_activation_is_refused():
 
 
 def test_a_newer_format_and_a_truncated_file_exit_with_2(cli):
-    with_claim(original(), lambda claim: claim.update(format=2)).save("newer.onnx")
+    with_claim(original(), lambda claim: claim.update(format=3, version=3)).save("newer.onnx")
     outcome = cli("check", "newer.onnx")
-    assert outcome.status == 2 and "version 2" in outcome.err
+    assert outcome.status == 2 and "version 3" in outcome.err
     original().save("net.onnx")
     Path("net.onnx").write_bytes(Path("net.onnx").read_bytes()[:-200])
     with pytest.raises(InputError, match="truncated"):

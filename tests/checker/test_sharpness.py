@@ -1,5 +1,6 @@
 """Each term of the bound is needed: here is a network whose true error would pass it otherwise."""
 
+import copy
 import itertools
 import random
 from fractions import Fraction
@@ -15,7 +16,7 @@ from depthwidth.checker import activation_bounds
 from depthwidth.checker.uniform import residual
 from depthwidth.checker.uniform.chebyshev import polynomial_range
 from depthwidth.checker.uniform.multiplication import _digit_error
-from depthwidth.checker.uniform.residual import Piece, _search
+from depthwidth.checker.uniform.residual import Difference, _search
 from depthwidth.core.rigor import Ball, Interval, Polynomial, rational, to_fraction
 from depthwidth.target import make_target
 from depthwidth.target.formula.univariate import height, piecewise_linear
@@ -239,7 +240,7 @@ def test_a_square_is_checked_wherever_its_computed_argument_may_lie(kind):
     network = squarer(kind, 0.25, -1, 1.125, 17)
     first, last = network.layers
     weights = [*last.weights[0, :-1].tolist(), 1000.0]
-    proof = network.certificate["proof"]
+    proof = copy.deepcopy(network.certificate.proof)
     block = proof["steps"][1]["block"]
     block["parts" if kind == "square" else "squares"][0]["block"]["line"]["weights"] = weights
     layers = [(first.weights, first.bias), ([weights], last.bias)]
@@ -303,7 +304,7 @@ def test_a_residual_holds_on_one_wide_cell(text):
         lo, hi = (-1, 1) if case < 6 else sorted(k / 8 for k in rng.sample(range(-8, 9), 2))
         polynomial = [rng.randint(-8, 8) / 8 for _ in range((0, 3, 9)[case % 3])] or [0]
         copies = [(-2, 0.5, 0.25), (-1, 1, 0)][: case % 2 * 2]
-        piece = Piece(
+        piece = Difference(
             Interval(rational(lo), rational(hi)),
             tuple(map(rational, polynomial)),
             tuple(tuple(map(rational, copy)) for copy in copies),

@@ -16,7 +16,7 @@ def make_network(box=None, names=("x", "y")):
     network = Network(layers, input_names=names)
     if box is None:
         return network
-    target = make_target("x + 10*y", box).to_json()
+    target = make_target("x + 10*y", box)
     return replace(network, certificate=make_certificate("uniform", target, 1e-9, {}))
 
 

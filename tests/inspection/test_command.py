@@ -75,7 +75,7 @@ def test_no_box_still_gives_the_shape(run):
 
 
 def certified(network, box, const=None):
-    target = make_target("x^2", box, const=const).to_json()
+    target = make_target("x^2", box, const=const)
     return replace(
         network, certificate=make_certificate("uniform", target, 1.0, {}, real_bound=0.003)
     )

@@ -18,7 +18,7 @@ def certified(text, box, layers, steps, banks=(), limits=(), dtype="float64"):
     proof = {"steps": steps, "banks": list(banks), "limits": list(limits)}
     return Network(
         tuple(Layer(np.array(weights, dtype), np.array(bias, dtype)) for weights, bias in layers),
-        certificate=make_certificate("uniform", target.to_json(), 1e300, proof, real_bound=1e300),
+        certificate=make_certificate("uniform", target, 1e300, proof, real_bound=1e300),
     )
 
 

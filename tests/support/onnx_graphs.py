@@ -22,7 +22,7 @@ def random_network(sizes=(2, 4, 3, 1), activation="relu", dtype="float64", seed=
 
 def claimed_network(**options):
     """A two-input network with a well-formed certificate, which is not a true one."""
-    target = make_target("x*y", box={"x": (-1, 1), "y": "0:0.1"}).to_json()
+    target = make_target("x*y", box={"x": (-1, 1), "y": "0:0.1"})
     return random_network(
         input_names=("x", "y"),
         output_names=("f",),

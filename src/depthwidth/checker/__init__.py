@@ -1,15 +1,21 @@
-"""Re-derives a saved network's claim from the file alone. It imports no construction code."""
+"""Proves again a saved network's claim from the file alone. It imports no construction code."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from depthwidth.checker.uniform import check_uniform, prove
+from depthwidth.checker.format1 import numbered_graph
+from depthwidth.checker.hints import malformed
+from depthwidth.checker.kinds import proven
+from depthwidth.checker.meaning import confirm_meaning
+from depthwidth.checker.uniform import prove
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.core.files import PathLike
-from depthwidth.network import FloatArray, Network
+from depthwidth.network import Certificate, FloatArray, Network
 from depthwidth.network.loading import load_certified
 from depthwidth.target import Target
+from depthwidth.target.formula.stored import graph_from_json
 
 __all__ = ["Verdict", "activation_bounds", "check"]
 
@@ -75,25 +81,34 @@ def _constant(name: str, stored: str | Mapping[str, Any]) -> str:
 def check(source: Network | PathLike) -> Verdict:
     """Prove a network's certificate again. Raises CheckFailed, saying where, if it fails."""
     network, target, certificate = _opened(source)
-    if certificate["kind"] == "uniform":
-        return Verdict(network, target, check_uniform(network, target, certificate))
-    from depthwidth.checker.indicator import check_indicator
-
-    return Verdict(network, target, check_indicator(network, target, certificate))
+    return Verdict(network, target, proven(network, _as_proven(target, certificate), certificate))
 
 
 def activation_bounds(source: Network | PathLike) -> list[tuple[FloatArray, FloatArray]]:
     """For each hidden layer of a network built to `eps`, proven bounds on its computed values."""
     network, target, certificate = _opened(source)
-    if certificate["kind"] != "uniform":
-        raise InputError("Only a network built with --eps proves bounds on its neurons.")
-    return list(prove(network, target, certificate).activations)
+    if certificate.kind != "uniform":
+        raise InputError(f"Only a network built with {option('eps')} proves bounds on its neurons.")
+    return list(prove(network, _as_proven(target, certificate), certificate).activations)
 
 
-def _opened(source: Network | PathLike) -> tuple[Network, Target, Mapping[str, Any]]:
+def _as_proven(target: Target, certificate: Certificate) -> Target:
+    """The target with the graph that the proof was made on, which must mean the same."""
+    if certificate.version == 1:
+        graph = numbered_graph(certificate.target)
+    else:
+        try:
+            graph = graph_from_json(certificate.get("graph"), target.formula)
+        except ValueError as error:
+            raise malformed(f"in its graph, {error}") from None
+    confirm_meaning(graph, target.formula)
+    return replace(target, formula=graph)
+
+
+def _opened(source: Network | PathLike) -> tuple[Network, Target, Certificate]:
     network = load_certified(source)
     assert network.certificate is not None
-    target = Target.from_json(network.certificate["target"])
+    target = Target.from_json(network.certificate.target)
     formula = target.formula
     for role, names, count, expected in (
         ("inputs", network.input_names, network.inputs, formula.input_names),

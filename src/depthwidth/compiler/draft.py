@@ -44,9 +44,7 @@ class Proven:
     def certified(self, target: Target, eps: float) -> Network:
         bound = min(eps, _with_headroom(self.bound))
         real_bound = min(bound, _with_headroom(self.real_bound))
-        certificate = make_certificate(
-            "uniform", target.to_json(), bound, self.proof, real_bound=real_bound
-        )
+        certificate = make_certificate("uniform", target, bound, self.proof, real_bound=real_bound)
         return replace(self.network, certificate=certificate)
 
 

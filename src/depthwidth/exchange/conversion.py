@@ -22,7 +22,7 @@ from depthwidth.exchange.solvers import (
     neuron_bounds,
     weight_range,
 )
-from depthwidth.network import Layer, Network
+from depthwidth.network import Certificate, Layer, Network
 from depthwidth.network.float_box import FloatBox, certified_box, contains, given_box
 from depthwidth.network.limits import require_storable
 from depthwidth.network.saving import WRITERS, format_of
@@ -168,22 +168,22 @@ def _with_certificate(
         return retyped, "kept", ["The certificate was kept."]
     advice = f"Building with {option('dtype', retyped.dtype)} fits the network to that type."
     try:
-        figures = _rederived(retyped, old) if old["kind"] == "uniform" else None
+        figures = _rederived(retyped, old) if old.kind == "uniform" else None
     except CheckFailed:
         figures = None
     if figures is None:
         note = f"{dropped} its proof does not carry over to {retyped.dtype}."
         return retyped, "dropped", [f"{note} {advice}"]
-    proven = replace(retyped, certificate={**old, **figures})
+    proven = replace(retyped, certificate=old.revised(**figures))
     bound = rounded_up(figures["bound"])
-    if figures["bound"] <= old["bound"]:
+    if figures["bound"] <= old.bound:
         return proven, "kept", [f"The certificate was proven again, with the bound {bound}."]
-    note = f"The certificate was weakened: its bound was {old['bound']}, and is now {bound}."
+    note = f"The certificate was weakened: its bound was {old.bound}, and is now {bound}."
     return proven, "weakened", [f"{note} {advice}"]
 
 
-def _rederived(network: Network, certificate: Mapping[str, Any]) -> dict[str, float]:
+def _rederived(network: Network, certificate: Certificate) -> dict[str, float]:
     unclaimed = dict.fromkeys(("bound", "real_bound"), sys.float_info.max)
-    figures = check(replace(network, certificate={**certificate, **unclaimed})).figures
+    figures = check(replace(network, certificate=certificate.revised(**unclaimed))).figures
     # The headroom lets a checker on another machine, whose last bits may differ, agree.
     return {key: float(rounded_up(figures[key] * (1 + 2.0**-20))) for key in unclaimed}

@@ -17,6 +17,7 @@ from depthwidth.core.printing import rounded_up
 from depthwidth.core.stamps import stamp
 from depthwidth.network import FloatArray, Layer, Network
 from depthwidth.network.float_box import FloatBox, certified_box, contains, given_box
+from depthwidth.network.rounding import gamma
 
 BOUNDS_VERSION = 1
 
@@ -139,7 +140,7 @@ def bounds_files(bounds: NeuronBounds, network_path: PathLike) -> dict[Path, str
 def _checked_activations(
     network: Network, ranges: FloatBox, certified: FloatBox | None
 ) -> list[Ends] | None:
-    if network.certificate is None or network.certificate["kind"] != "uniform" or not certified:
+    if network.certificate is None or network.certificate.kind != "uniform" or not certified:
         return None
     if not contains(certified, ranges):
         return None
@@ -154,14 +155,14 @@ def _in_type(ranges: FloatBox, dtype: str) -> Ends:
 
 def _affine_bounds(layer: Layer, values: Ends, number: int) -> Ends:
     """Interval arithmetic in float64, widened by the network's rounding and by its own."""
-    kind, own = np.finfo(layer.weights.dtype), np.finfo(np.float64)
+    kind = np.finfo(layer.weights.dtype)
     weights, bias = layer.weights.astype(np.float64), layer.bias.astype(np.float64)
     low, high = values
     sizes, magnitudes = np.abs(weights), np.maximum(-low, high)
     # A zero weight adds an exact zero, so only the other terms and the bias can round.
     terms = np.count_nonzero(weights, axis=1) + 1
     total = sizes @ magnitudes + np.abs(bias)
-    relative = _gamma(terms, float(kind.eps) / 2) + _gamma(terms + 1, float(own.eps) / 2)
+    relative = gamma(terms, kind.dtype) + gamma(terms + 1, np.float64)
     # This covers underflow, even in a runtime that flushes subnormal operands to zero.
     underflow = (8 * terms + 2 * sizes.sum(axis=1) + 2 * magnitudes.sum()) * float(kind.tiny)
     # The last factor outweighs the rounding of `total` and of this line.
@@ -176,12 +177,6 @@ def _affine_bounds(layer: Layer, values: Ends, number: int) -> Ends:
         np.nextafter(positive @ low + negative @ high + bias - slack, -np.inf),
         np.nextafter(positive @ high + negative @ low + bias + slack, np.inf),
     )
-
-
-def _gamma(roundings: Any, unit: float) -> FloatArray:
-    """The relative error of so many roundings in a row, or infinity where there is no bound."""
-    share = roundings * unit
-    return np.where(share < 0.25, share / (1 - share), np.inf)
 
 
 def _activated(network: Network, low: FloatArray, high: FloatArray) -> Ends:

@@ -70,10 +70,10 @@ class Inspection:
     @property
     def claimed_error(self) -> float | None:
         """The certificate's sup error in real arithmetic, if it is for this formula and box."""
-        certificate = self.network.certificate or {}
-        if not (self.scope and self.scope.is_whole_box and self.target):
+        certificate = self.network.certificate
+        if not (certificate and self.scope and self.scope.is_whole_box and self.target):
             return None
-        if certificate.get("kind") != "uniform" or certificate["target"] != self.target.to_json():
+        if certificate.kind != "uniform" or certificate.target != self.target.to_json():
             return None
         claim = certificate.get("real_bound")
         return claim if isinstance(claim, float) else None

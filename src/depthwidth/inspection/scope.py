@@ -70,8 +70,8 @@ def choose_scope(
     formula = "0" if against is None else against
     if box:
         target = make_target(formula, _widened(box, fixed), const=const)
-    elif network.certificate is not None and box_from_json(network.certificate["target"]):
-        target = _on_stored_box(network.certificate["target"], formula, const)
+    elif network.certificate is not None and box_from_json(network.certificate.target):
+        target = _on_stored_box(network.certificate.target, formula, const)
     elif through is not None:
         target = make_target(formula, dict.fromkeys(_declarations(network), "0:1"), const=const)
     elif stated and all(abs(end) <= _LARGEST_STATED for ends in stated for end in ends):

@@ -20,7 +20,7 @@ def certified_box(network: "Network") -> FloatBox | None:
     """The box of the network's certificate, if it has one."""
     if network.certificate is None:
         return None
-    box = box_from_json(network.certificate["target"])
+    box = box_from_json(network.certificate.target)
     if box is not None and box.dimension != network.inputs:
         raise InputError("The certificate's box does not fit the network. Build it again.")
     return None if box is None else _nearest(box)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import onnx
 
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.core.files import PathLike, read_limited
-from depthwidth.network.certificate import METADATA_KEY, decode_certificate
+from depthwidth.network.certificate import METADATA_KEY, Certificate, decode_certificate
 from depthwidth.network.limits import MAX_FILE_BYTES
 from depthwidth.network.model import Network
 from depthwidth.network.onnx_file import metadata, parse_model
@@ -50,7 +49,7 @@ def load_certified(source: PathLike | Network | onnx.ModelProto) -> Network:
         ) from None
 
 
-def stored_certificate(model: onnx.ModelProto) -> dict[str, Any] | None:
+def stored_certificate(model: onnx.ModelProto) -> Certificate | None:
     stored = metadata(model, METADATA_KEY)
     return decode_certificate(stored[0]) if stored else None
 

@@ -1,7 +1,6 @@
 """The one network type, whether built, trained or imported."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from html import escape
 from itertools import pairwise
 from typing import Any, Literal
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike
+from depthwidth.network.certificate import Certificate
 
 FloatArray = NDArray[np.floating[Any]]
 Activation = Literal["relu", "sigmoid", "tanh", "threshold"]
@@ -48,15 +48,18 @@ class Network:
     """Affine layers with one activation between them, and a linear output layer.
 
     `certificate` is the stored claim with its proof hints. Only `check` says whether it is true.
+    A dictionary is taken for one too.
     """
 
     layers: tuple[Layer, ...]
     activation: Activation = "relu"
     input_names: tuple[str, ...] = ()
     output_names: tuple[str, ...] = ()
-    certificate: Mapping[str, Any] | None = field(default=None)
+    certificate: Certificate | None = None
 
     def __post_init__(self) -> None:
+        if self.certificate is not None:
+            object.__setattr__(self, "certificate", Certificate(self.certificate))
         types = {array.dtype for layer in self.layers for array in (layer.weights, layer.bias)}
         if types not in ({np.dtype("float32")}, {np.dtype("float64")}):
             raise InputError("A network needs at least one layer, all float32 or all float64.")
@@ -73,6 +76,11 @@ class Network:
         for names, count in ((self.input_names, self.inputs), (self.output_names, self.outputs)):
             if names and len(names) != count:
                 raise InputError(f"{len(names)} names were given for {count} values. Name each.")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A deep copy or a pickle may hold its certificate as a plain dictionary."""
+        self.__dict__.update(state)
+        self.__post_init__()
 
     @property
     def inputs(self) -> int:
@@ -175,8 +183,8 @@ class Network:
     def _repr_html_(self) -> str:
         facts = {**self.summary(), "hidden": ", ".join(map(str, self.hidden)) or "none"}
         if self.certificate is not None:
-            facts["formula"] = "; ".join(map(str, self.certificate["target"].get("formulas", ())))
-            facts[f"stored bound ({self.certificate['kind']})"] = self.bound
+            facts["formula"] = "; ".join(map(str, self.certificate.target.get("formulas", ())))
+            facts[f"stored bound ({self.certificate.kind})"] = self.bound
         rows = "".join(
             f"<tr><th>{escape(name)}</th><td>{escape(str(value))}</td></tr>"
             for name, value in facts.items()

@@ -6,10 +6,11 @@ import pytest
 from indicator_cases import MATRIX, OFFSET, run_onnx, with_mse
 
 import depthwidth
+from depthwidth.checker.hints import Hint
 from depthwidth.checker.indicator import derive
 from depthwidth.checker.indicator.geometry import Geometry
 from depthwidth.checker.indicator.moments import sum_moments
-from depthwidth.checker.indicator.profiles import shifted_profile
+from depthwidth.checker.indicator.summands import shifted_summand
 from depthwidth.checker.indicator.wiring import Wiring
 from depthwidth.core.rigor import Rational, rational, working_precision
 from depthwidth.target import Target
@@ -84,8 +85,8 @@ def test_a_law_that_lies_almost_wholly_beyond_two_radii():
 
 def profile_of(network):
     geometry = Geometry.of(target_of(network))
-    wiring = Wiring.read(network, geometry, network.certificate["proof"])
-    return wiring, shifted_profile(wiring, [Rational(0)] * len(wiring.pairs), 1)
+    wiring = Wiring.read(network, geometry, Hint(network.certificate.proof))
+    return wiring, shifted_summand(wiring, [Rational(0)] * len(wiring.pairs), 1)
 
 
 @pytest.mark.parametrize("radius", [0.5, 1.0, 1.75])
@@ -154,7 +155,7 @@ def test_lines_enclose_the_profile_at_every_knot_and_between(activation):
             for t in points
         ]
         for sign in (1, -1):
-            line = shifted_profile(wiring, slacks, sign).line(Rational(1))
+            line = shifted_summand(wiring, slacks, sign).line(Rational(1))
             slope, offset = (mpmath.mpf(int(value.p)) / int(value.q) for value in line[1:])
             peak = max(sign * (s - slope * t * t) for s, t in zip(shares, points, strict=True))
             assert 8 * peak <= offset < 8 * peak + 0.01 * slope

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from indicator_cases import MATRIX, OFFSET, SHAPES, changed, with_margin
 
+from depthwidth.checker.hints import Hint
 from depthwidth.checker.indicator.claims import margin_error
 from depthwidth.checker.indicator.geometry import Geometry
-from depthwidth.checker.indicator.profiles import shifted_profile
 from depthwidth.checker.indicator.sides import make_side
+from depthwidth.checker.indicator.summands import shifted_summand
 from depthwidth.checker.indicator.wiring import Wiring
 from depthwidth.core.rigor import Interval, Rational, rational, to_fraction, working_precision
 from depthwidth.target import Target
@@ -30,7 +31,7 @@ def gamma(count):
 
 def wiring_of(network):
     geometry = Geometry.of(Target.from_json(network.certificate["target"]))
-    return Wiring.read(network, geometry, network.certificate["proof"])
+    return Wiring.read(network, geometry, Hint(network.certificate.proof))
 
 
 def real(value):
@@ -54,7 +55,7 @@ def test_knots_move_by_the_rounding_of_the_largest_first_layer_sum(radius):
 def test_each_side_moves_the_knots_against_the_claim(activation, sign):
     wiring = wiring_of(with_margin("ball", activation, "float32"))
     furthest = 1.0 if sign > 0 else 10.0 if activation == "sigmoid" else 2.0
-    profile = make_side(wiring, sign, [], 10.0).profile
+    profile = make_side(wiring, sign, [], 10.0).summand
     if activation == "sigmoid":
         knots = [pair.knot for pair in profile.pairs]
     else:
@@ -94,7 +95,7 @@ def test_a_margins_error_is_attained_where_the_profile_is_exact(factor):
 def test_a_sigmoid_cell_is_enclosed_where_only_the_remainder_covers_it(sign):
     wiring = wiring_of(with_margin("ball", "sigmoid"))
     pair = wiring.pairs[0]._replace(knot=Rational(40), gain=Rational(1), weight=Rational(1))
-    profile = type(shifted_profile(wiring, [Rational(0)], sign))(wiring, sign, [pair])
+    profile = type(shifted_summand(wiring, [Rational(0)], sign))(wiring, sign, [pair])
     for middle in (34, 40, 46):
         # With the tangent taken away, the cubic term decides.
         bell = mpmath.sigmoid(middle - 40) * mpmath.sigmoid(40 - middle)

@@ -4,7 +4,7 @@ from indicator_cases import claiming, run_onnx
 
 import depthwidth
 from depthwidth.checker.indicator.estimate import mean_interval, summarise
-from depthwidth.compiler.claims import claimed
+from depthwidth.checker.kinds import claimed
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.target import Target
 

@@ -1,10 +1,10 @@
-"""Re-deriving an indicator network's claim from its weights and its target alone."""
+"""Checks the claims of a network for the indicator of a ball, from its weights and its target."""
 
 import math
-from collections.abc import Mapping
+import sys
 from typing import Any
 
-from depthwidth.checker.indicator import hints
+from depthwidth.checker.hints import Hint
 from depthwidth.checker.indicator.claims import margin_error, mean_squared_error
 from depthwidth.checker.indicator.estimate import (
     MAX_DRAWN_POINTS,
@@ -16,54 +16,38 @@ from depthwidth.checker.indicator.estimate import (
 from depthwidth.checker.indicator.geometry import Geometry
 from depthwidth.checker.indicator.sides import output_rounding, proven_reach
 from depthwidth.checker.indicator.wiring import SCALING_RADIUS, Wiring
-from depthwidth.checker.indicator.wording import indicator_statement
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.core.printing import rounded_up
 from depthwidth.core.rigor import Ball, Rational, float_up, rational, upper, working_precision
-from depthwidth.network import Network
+from depthwidth.network import Certificate, Network
 from depthwidth.target import Target
 from depthwidth.target.distributions.radial_laws import LevelLaw, level_law
 
-__all__ = ["check_indicator", "derive", "indicator_statement"]
-
-KINDS = ("margin", "mse", "tuned")
 _MAX_CUTS = 2000
 _MAX_EDGES = 8
 
 
-def check_indicator(
-    network: Network, target: Target, certificate: Mapping[str, Any]
-) -> dict[str, Any]:
+def check_indicator(network: Network, target: Target, certificate: Certificate) -> dict[str, Any]:
     """The figures that hold for this network, or CheckFailed if the certificate claims more."""
-    kind = certificate.get("kind")
-    if kind not in KINDS:
-        raise CheckFailed(f"An indicator's certificate must be of kind {', '.join(KINDS)}.")
-    margin = hints.number(certificate, "margin", 1e-300, 1 - 1e-9) if kind == "margin" else None
+    stored, kind = Hint(certificate), certificate.kind
+    margin = stored["margin"].within(1e-300, 1 - 1e-9) if kind == "margin" else None
     with working_precision():
         geometry = Geometry.of(target)
-    figures = derive(network, target, geometry, kind, certificate.get("proof"), margin)
-    _require_implied(certificate, figures)
-    if kind == "tuned":
-        figures["estimate"] = _repeat_estimate(network, target, geometry, certificate)
-    return {**figures, "statement": indicator_statement(network, figures)}
-
-
-def _require_implied(certificate: Mapping[str, Any], figures: Mapping[str, Any]) -> None:
-    """Every stored figure must follow from those that were derived again."""
+    figures = derive(network, target, geometry, kind, stored["proof"].value, margin)
     for key in ("bound", "rounding", "rmse_bound"):
-        if key in figures and not figures[key] <= hints.number(certificate, key, 0, math.inf):
+        if key in figures and not figures[key] <= stored[key].within(0):
             raise CheckFailed(
                 f"The certificate's {key} is {certificate[key]!r}, but the weights of layer 2 "
                 f"prove only {rounded_up(figures[key], 5)}."
             )
     if certificate.get("reach") is not None or figures["reach"] is not None:
-        hints.number(certificate, "reach", SCALING_RADIUS, figures["reach"] or math.inf)
-    for key in ("boxed", "law", "tail", "margin"):
-        if key in certificate and certificate[key] != figures.get(key):
+        stored["reach"].within(SCALING_RADIUS, figures["reach"] or sys.float_info.max)
+    for key in ("boxed", "law", "tail"):
+        if key in certificate and certificate[key] != figures[key]:
             raise CheckFailed(f"The certificate's {key!r} is not that of the claim that is proven.")
-    for key, kinds in (("rmse_bound", ("mse", "tuned")), ("estimate", ("tuned",))):
-        if key in certificate and figures["kind"] not in kinds:
-            raise CheckFailed(f"A certificate of kind {figures['kind']} can hold no {key!r}.")
+    if kind == "tuned":
+        figures["estimate"] = _repeat_estimate(network, target, geometry, stored)
+    return figures
 
 
 @working_precision()
@@ -75,9 +59,10 @@ def derive(
     proof: Any,
     margin: float | None,
 ) -> dict[str, Any]:
-    """What can be proven of this kind, whatever is claimed."""
-    wiring = Wiring.read(network, geometry, proof)
-    reach = proven_reach(wiring, hints.number(proof, "reach", SCALING_RADIUS, 1e300))
+    """The figures that can be proven for a claim of this kind, whatever the file says."""
+    hints = Hint(proof, "proof")
+    wiring = Wiring.read(network, geometry, hints)
+    reach = proven_reach(wiring, hints["reach"].within(SCALING_RADIUS, 1e300))
     rounding = output_rounding(wiring)
     figures: dict[str, Any] = {"kind": kind, "rounding": _shortened(rounding)}
     figures["reach"] = reach if math.isfinite(reach) else None
@@ -87,21 +72,21 @@ def derive(
             # One ulp less, so that the claim covers the decimal that the user typed.
             bound = _shortened(margin_error(wiring, rational(math.nextafter(margin, 0)), reach))
             return figures | {"bound": bound, "margin": margin}
-        figures |= _mean_figures(wiring, target, kind, proof, reach)
+        figures |= _mean_figures(wiring, target, kind, hints, reach)
         return figures | {"rmse_bound": _shortened(upper(Ball(figures["bound"]).sqrt()))}
     except OverflowError as error:
         raise CheckFailed("The weights are too large for any bound to be proven.") from error
 
 
 def _mean_figures(
-    wiring: Wiring, target: Target, kind: str, proof: Any, reach: float
+    wiring: Wiring, target: Target, kind: str, proof: Hint, reach: float
 ) -> dict[str, Any]:
     law = _known_law(wiring.geometry, target, required=kind == "mse")
     if law is None:
         return {"bound": _shortened((1 + output_rounding(wiring)) ** 2), "law": None, "tail": False}
-    cuts = hints.numbers(proof, "cuts", 1e-6, SCALING_RADIUS, _MAX_CUTS)
-    edges = hints.numbers(proof, "edges", 1e-6, SCALING_RADIUS, _MAX_EDGES)
-    averaged = proof.get("averaged") is True
+    cuts = proof["cuts"].all_within(1e-6, SCALING_RADIUS, _MAX_CUTS)
+    edges = proof["edges"].all_within(1e-6, SCALING_RADIUS, _MAX_EDGES)
+    averaged = proof.value.get("averaged") is True
     bound = _shortened(mean_squared_error(wiring, law, cuts, edges, averaged, reach))
     tail = law.top is None or law.top > wiring.geometry.level.lo * rational(reach) ** law.order
     return {"bound": bound, "law": str(target.distribution), "tail": tail}
@@ -120,21 +105,23 @@ def _known_law(geometry: Geometry, target: Target, required: bool) -> LevelLaw |
 
 
 def _repeat_estimate(
-    network: Network, target: Target, geometry: Geometry, certificate: Mapping[str, Any]
+    network: Network, target: Target, geometry: Geometry, certificate: Hint
 ) -> dict[str, Any]:
-    """Draw the held-out points again. The user's own sample is not in the file."""
-    stored = certificate.get("estimate")
-    ceiling = 1 + hints.number(certificate, "rounding", 0, 1e100)
-    mse = hints.number(stored, "mse", 0, ceiling**2)
-    assert isinstance(stored, Mapping)
-    is_drawn = stored.get("source") != "sample"
+    """The estimate from held-out points drawn again. The user's own sample is not in the file."""
+    stored, ceiling = certificate["estimate"], 1 + certificate["rounding"].within(0, 1e100)
+    mse = stored["mse"].within(0, ceiling**2)
+    is_drawn = stored.value.get("source") != "sample"
     counts = (MIN_DRAWN_POINTS, MAX_DRAWN_POINTS) if is_drawn else (1, 1e12)
-    count = int(hints.number(stored, "points", *counts))
+    count = int(stored["points"].within(*counts))
     implied = summarise(mse, count, ceiling)
-    _require_agreement(stored, implied)
+    for key, expected in implied.items():
+        if not _agrees(stored[key], expected):
+            raise CheckFailed(
+                f"The estimate's {key!r} does not follow from its mean and its number of points."
+            )
     if not is_drawn:
         return {**implied, "source": "sample"}
-    seed = int(hints.number(stored, "seed", 0, 2**53))
+    seed = int(stored["seed"].within(0, 2**53))
     estimate = estimate_error(network, target, geometry, drawn_points(target, seed, count), ceiling)
     # Another NumPy may draw other points, so the two need only agree as samples do.
     if implied["mse_interval"][1] < estimate["mse_interval"][0]:
@@ -145,24 +132,13 @@ def _repeat_estimate(
     return {**estimate, "source": "target", "seed": seed}
 
 
-def _require_agreement(stored: Mapping[str, Any], implied: Mapping[str, Any]) -> None:
-    """The root and the intervals must be those of the stored mean and count."""
-    for key, expected in implied.items():
-        if isinstance(expected, list):
-            found = hints.numbers(stored, key, 0, math.inf, 2)
-            agrees = len(found) == 2 and all(map(_is_close, found, expected))
-        elif isinstance(expected, float):
-            agrees = _is_close(hints.number(stored, key, 0, math.inf), expected)
-        else:
-            agrees = stored.get(key) == expected
-        if not agrees:
-            raise CheckFailed(
-                f"The estimate's {key!r} does not follow from its mean and its number of points."
-            )
-
-
-def _is_close(one: float, other: float) -> bool:
-    return math.isclose(one, other, rel_tol=1e-6)
+def _agrees(stored: Hint, expected: Any) -> bool:
+    if isinstance(expected, list):
+        entries = stored.entries()
+        return len(entries) == len(expected) and all(map(_agrees, entries, expected))
+    if isinstance(expected, float):
+        return math.isclose(stored.within(0), expected, rel_tol=1e-6)
+    return bool(stored.value == expected)
 
 
 def _shortened(bound: Rational) -> float:

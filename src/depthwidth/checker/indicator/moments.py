@@ -1,20 +1,20 @@
 """The mean and variance of Q when the direction is uniform on the sphere."""
 
-from depthwidth.checker.indicator.profiles import PiecewiseProfile
+from depthwidth.checker.indicator.summands import PiecewiseSummand
 from depthwidth.core.rigor import Ball, Rational, upper
 
 _NEGLIGIBLE = 2.0**-70
 
 
-def sum_moments(profile: PiecewiseProfile, radius: Rational) -> tuple[Ball, Rational] | None:
+def sum_moments(summand: PiecewiseSummand, radius: Rational) -> tuple[Ball, Rational] | None:
     """E[Q] and an upper bound of Var[Q] on the sphere of this radius; None if they are unknown.
 
     A direction's W = |u₁|^p has the law Beta(1/p, (k−1)/p), and the k of them sum to 1.
     """
-    rows, order = profile.rows, profile.order
+    rows, order = summand.rows, summand.order
     law = _Coordinate(rows, order)
     mean = square = mixed = Ball(0)
-    pieces = [piece for piece in profile.pieces if piece.start < radius]
+    pieces = [piece for piece in summand.pieces if piece.start < radius]
     beyond = [Ball(0)] * (order + 2)
     for start, intercept, slope in reversed(pieces):
         tails = law.tails(start / radius)

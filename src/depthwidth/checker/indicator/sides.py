@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from depthwidth.checker.indicator.moments import sum_moments
-from depthwidth.checker.indicator.profiles import Line, PiecewiseProfile, Profile, shifted_profile
+from depthwidth.checker.indicator.summands import (
+    PiecewiseSummand,
+    SphereBound,
+    Summand,
+    shifted_summand,
+)
 from depthwidth.checker.indicator.wiring import SCALING_RADIUS, SIGMOID_ROUNDOFFS, Wiring
 from depthwidth.core.rigor import Ball, Rational, lower, upper
 
@@ -22,8 +27,8 @@ class Side:
     """
 
     sign: int
-    profile: Profile
-    lines: tuple[Line, ...]
+    summand: Summand
+    lines: tuple[SphereBound, ...]
     start: Rational
     stop: Rational
     steepness: Rational | None
@@ -32,13 +37,13 @@ class Side:
     def worst_error(self, radius: Rational) -> Rational:
         """A bound of the error in every direction, at this radius and further from the sphere."""
         reaches = [
-            self.sign * line.slope * min(radius, line.edge) ** self.profile.order + line.offset
+            self.sign * line.slope * min(radius, line.edge) ** self.summand.order + line.offset
             for line in self.lines
             if self.sign < 0 or radius <= line.edge
         ]
-        if self.profile.rows == 1:
+        if self.summand.rows == 1:
             # Q is ψ itself, and the line that is best at an edge may be flat, so useless within.
-            reaches.append(self.profile.height(radius))
+            reaches.append(self.summand.height(radius))
         if not reaches:
             return Rational(1)
         past = min(reaches) - self.start
@@ -55,7 +60,7 @@ class Side:
         The error is at most |Z − root|/(stop − root) for any root up to `start`, and the mean
         square of that needs two moments only.
         """
-        piecewise = self.profile if isinstance(self.profile, PiecewiseProfile) else None
+        piecewise = self.summand if isinstance(self.summand, PiecewiseSummand) else None
         moments = piecewise and sum_moments(piecewise, radius)
         if not moments:
             return Rational(1)
@@ -71,22 +76,22 @@ class Side:
 def make_side(wiring: Wiring, sign: int, edges: Sequence[Rational], reach: float) -> Side:
     """One side, with lines out to each of `edges`, for inputs out to the radius `reach`."""
     furthest = reach if wiring.activation == "sigmoid" else SCALING_RADIUS
-    profile = shifted_profile(wiring, wiring.knot_slacks(1.0 if sign > 0 else furthest), sign)
-    lines = tuple(profile.line(edge) for edge in edges)
+    summand = shifted_summand(wiring, wiring.knot_slacks(1.0 if sign > 0 else furthest), sign)
+    lines = tuple(summand.line(edge) for edge in edges)
     if wiring.activation == "relu":
         start, stop = sorted(sign * bias for bias in wiring.biases)
-        return Side(sign, profile, lines, start, stop, None)
+        return Side(sign, summand, lines, start, stop, None)
     gamma, noise = wiring.second_layer_errors()
     steepness = 1 + sign * gamma
     *earlier, stop = sorted(
         (sign * bias - gamma * abs(bias) - noise) / steepness for bias in wiring.biases
     )
     if wiring.activation == "sigmoid":
-        return Side(sign, profile, lines, stop, stop, steepness)
+        return Side(sign, summand, lines, stop, stop, steepness)
     # The steepest ramp that stays above the corner of every step.
     steps = len(wiring.biases)
     starts = ((steps * at - n * stop) / (steps - n) for n, at in enumerate(earlier, start=1))
-    return Side(sign, profile, lines, min(starts, default=stop), stop, None)
+    return Side(sign, summand, lines, min(starts, default=stop), stop, None)
 
 
 def output_rounding(wiring: Wiring) -> Rational:

@@ -1,17 +1,17 @@
-"""Matching every neuron to its place, and bounding what rounding does to each layer."""
+"""Reads an indicator network's weights, and bounds what rounding does to each layer."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from depthwidth.checker.indicator import hints
+from depthwidth.checker.hints import Hint
 from depthwidth.checker.indicator.geometry import DOUBLE_ROUNDOFF, Array, Geometry
 from depthwidth.core.errors import CheckFailed
 from depthwidth.core.rigor import Rational, float_up, rational
 from depthwidth.network import Activation, Layer, Network
+from depthwidth.network.rounding import gamma
 
 SIGMOID_ROUNDOFFS = 8
 """A runtime's sigmoid is assumed to be within this many unit roundoffs of the true one."""
@@ -45,12 +45,12 @@ class Wiring:
     fan_in: int
 
     @staticmethod
-    def read(network: Network, geometry: Geometry, proof: Mapping[str, Any]) -> "Wiring":
+    def read(network: Network, geometry: Geometry, proof: Hint) -> "Wiring":
         activation, rows = network.activation, geometry.rows
         most = MAX_SIGMOID_PAIRS if activation == "sigmoid" else network.width
-        knots = np.array(hints.numbers(proof, "knots", 0, _EXTREME, most))
+        knots = np.array(proof["knots"].all_within(0, _EXTREME, most))
         steepest = _EXTREME if activation == "sigmoid" else 1.0
-        gains = np.array(hints.numbers(proof, "gains", 1 / steepest, steepest, most))
+        gains = np.array(proof["gains"].all_within(1 / steepest, steepest, most))
         if activation == "tanh" or not 0 < len(knots) == len(gains):
             raise CheckFailed("The certificate does not describe this network's first layer.")
         steps = 1 + (activation == "relu")
@@ -87,10 +87,9 @@ class Wiring:
 
     def gamma(self, roundings: int) -> Rational:
         """The relative error of a sum whose terms each pass through this many roundings."""
-        total = roundings * self.roundoff
-        if not 8 * total < 1:
+        if not 8 * roundings * self.roundoff < 1:
             raise CheckFailed(f"Sums of {roundings} terms are too long for {self.dtype}.")
-        return rational(float_up(total / (1 - total)))
+        return rational(float(gamma(roundings, self.dtype)))
 
     def knot_slacks(self, radius: float) -> list[Rational]:
         """For each pair, how far its knots seem to move in a runtime, out to this radius."""

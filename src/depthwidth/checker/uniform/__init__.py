@@ -3,39 +3,38 @@
 from collections.abc import Mapping
 from typing import Any
 
+from depthwidth.checker.hints import Hint
 from depthwidth.checker.uniform.derivation import Derivation, derive
-from depthwidth.checker.uniform.hints import Hint
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.core.printing import rounded_up
 from depthwidth.core.rigor import rational
-from depthwidth.network import Network
+from depthwidth.network import Certificate, Network
 from depthwidth.target import Target
 from depthwidth.target.formula.ranges import Ranges
 
 __all__ = ["Derivation", "check_uniform", "derive", "prove", "uniform_statement"]
 
 
-def uniform_statement(bound: float, real_bound: float, dtype: str) -> str:
+def uniform_statement(network: Network, figures: Mapping[str, Any]) -> str:
+    bound, real_bound = (rounded_up(figures[key]) for key in ("bound", "real_bound"))
     return (
-        f"Proven bound: the error is at most {rounded_up(bound)} at every point of the box, "
-        f"evaluated in {dtype} in any order of summation, and at most {rounded_up(real_bound)} "
-        "in real arithmetic."
+        f"Proven bound: the error is at most {bound} at every point of the box, evaluated in "
+        f"{network.dtype} in any order of summation, and at most {real_bound} in real arithmetic."
     )
 
 
-def prove(network: Network, target: Target, certificate: Mapping[str, Any]) -> Derivation:
+def prove(network: Network, target: Target, certificate: Certificate) -> Derivation:
     """Derive the bounds again, and raise CheckFailed unless the stored ones follow."""
     if network.activation != "relu":
         raise CheckFailed(f"The proof is for ReLU, but the network uses {network.activation}.")
     if target.box is None:
         raise CheckFailed("The certificate claims a bound on a box, but states no box.")
-    ranges = Ranges(target.formula, target.box)
+    claims, ranges = Hint(certificate), Ranges(target.formula, target.box)
     try:
         ranges.validate()
-        derivation = derive(network, target, certificate["proof"], ranges)
+        derivation = derive(network, target, claims["proof"].value, ranges)
     except InputError as error:
         raise CheckFailed(f"The stored formula has no bound on the stored box. {error}") from error
-    claims = Hint(certificate, "certificate")
     for key, proven in (("bound", derivation.bounds), ("real_bound", derivation.real_bounds)):
         claimed, worst = claims[key].number(), max(proven)
         if worst == float("inf"):
@@ -49,16 +48,7 @@ def prove(network: Network, target: Target, certificate: Mapping[str, Any]) -> D
     return derivation
 
 
-def check_uniform(
-    network: Network, target: Target, certificate: Mapping[str, Any]
-) -> dict[str, Any]:
-    """The proven figures, for a verdict."""
+def check_uniform(network: Network, target: Target, certificate: Certificate) -> dict[str, Any]:
     derivation = prove(network, target, certificate)
-    bound, real_bound = max(derivation.bounds), max(derivation.real_bounds)
-    return {
-        "kind": "uniform",
-        "bound": bound,
-        "real_bound": real_bound,
-        "output_bounds": list(derivation.bounds),
-        "statement": uniform_statement(bound, real_bound, network.dtype),
-    }
+    bounds = {"bound": max(derivation.bounds), "real_bound": max(derivation.real_bounds)}
+    return {**bounds, "output_bounds": list(derivation.bounds)}

@@ -8,11 +8,11 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from depthwidth.checker.hints import Hint, malformed
 from depthwidth.checker.uniform.chebyshev import polynomial_range
-from depthwidth.checker.uniform.hints import Hint, malformed
 from depthwidth.checker.uniform.lines import Cells, Line, cells_between
 from depthwidth.checker.uniform.multiplication import long_multiplication
-from depthwidth.checker.uniform.residual import Piece, Worst, largest_residual
+from depthwidth.checker.uniform.residual import Difference, Worst, largest_residual
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
 from depthwidth.checker.uniform.work import cost_of
@@ -168,13 +168,17 @@ class Blocks:
             polynomials.append(polynomial * polynomial)
         polynomial, computed = combination(hint["sum"])
         scale /= stretch
-        piece = Piece(interval, (*polynomial.coeffs(), Rational(0)), (), scale, -scale * centre)
+        piece = Difference(
+            interval, (*polynomial.coeffs(), Rational(0)), (), scale, -scale * centre
+        )
         residual = self._residual(curve, (piece,), 2.0**-6)
         lipschitz = polynomial_range(polynomial.derivative()).magnitude * scale
         computed = Signal(computed.form, computed.error, max(computed.layer, argument.layer))
         return computed.loosened(argument.error * lipschitz + Error.both(residual))
 
-    def _residual(self, curve: Formula, pieces: tuple[Piece, ...], closeness: float) -> Rational:
+    def _residual(
+        self, curve: Formula, pieces: tuple[Difference, ...], closeness: float
+    ) -> Rational:
         worst = largest_residual(curve, pieces, closeness, self.expected, self.wiring.work)
         if not worst.bound < float("inf"):
             raise CheckFailed(
@@ -187,7 +191,7 @@ class Blocks:
 
 def _pieces(
     cells: Cells, main: Line, squares: list[_Part], copies: list[_Part]
-) -> tuple[Piece, ...]:
+) -> tuple[Difference, ...]:
     pieces = []
     for at, cell in cells:
         (constant, linear), quadratic = main.pieces[at], Rational(0)
@@ -197,11 +201,11 @@ def _pieces(
             linear += 2 * weight * intercept * slope
             quadratic += weight * slope * slope
         images = tuple((weight, line.pieces[at][1], line.pieces[at][0]) for weight, line in copies)
-        pieces.append(Piece(cell, (constant, linear, quadratic), images))
+        pieces.append(Difference(cell, (constant, linear, quadratic), images))
     return tuple(pieces)
 
 
-def _distance_to_square(piece: Piece) -> Rational:
+def _distance_to_square(piece: Difference) -> Rational:
     constant, linear, quadratic = piece.polynomial
     quadratic -= 1
     points = [piece.cell.lo, piece.cell.hi]
@@ -210,7 +214,7 @@ def _distance_to_square(piece: Piece) -> Rational:
     return max(abs(constant + point * (linear + point * quadratic)) for point in points)
 
 
-def _distance_to_graph(piece: Piece, graph: Vertices) -> tuple[Rational, Rational]:
+def _distance_to_graph(piece: Difference, graph: Vertices) -> tuple[Rational, Rational]:
     """The largest distance, and where."""
     constant, linear, _ = piece.polynomial
     lo, hi = piece.cell.lo, piece.cell.hi

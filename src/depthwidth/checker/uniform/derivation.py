@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from depthwidth.checker.hints import Hint, malformed
 from depthwidth.checker.uniform.blocks import Blocks
-from depthwidth.checker.uniform.hints import Hint, malformed
 from depthwidth.checker.uniform.rotations import euclidean_norm
 from depthwidth.checker.uniform.rounding import Floats
 from depthwidth.checker.uniform.signals import Error, Signal, mix
@@ -41,7 +41,7 @@ def derive(
     """Prove a bound on each output's error over the box. `ranges` are those of the target."""
     try:
         with working_precision():
-            return _Deriver(network, target, Hint(proof), ranges).run()
+            return _Deriver(network, target, Hint(proof, "proof"), ranges).run()
     except OverflowError:
         raise CheckFailed(
             "The error bound overflows: the proof does not fit the network."
@@ -52,8 +52,7 @@ def derive(
 
 class _Deriver:
     def __init__(self, network: Network, target: Target, proof: Hint, ranges: Ranges) -> None:
-        if target.box is None:
-            raise CheckFailed("The certificate claims a bound on a box, but states no box.")
+        assert target.box is not None
         self._formula: Formula = target.formula
         self._proof, self._ranges = proof, ranges
         self._work = Work(network, target.formula)
@@ -85,10 +84,7 @@ class _Deriver:
 
     def _signal(self, node: int) -> Signal:
         if node not in self._known:
-            raise CheckFailed(
-                f"No step of the proof computes {self._label(node)}: the formula differs from the "
-                "one that the network was built for."
-            )
+            raise CheckFailed(f"No step of the proof computes {self._label(node)}.")
         self._work.read(self._known[node].form)
         return self._known[node]
 
@@ -100,11 +96,6 @@ class _Deriver:
 
     def _follow(self, number: int, step: Hint) -> None:
         nodes = self._formula.nodes
-        if type(step["node"].value) is int and step["node"].value >= len(nodes):
-            raise CheckFailed(
-                f"Step {number} of the proof computes a part that the formula does not have: "
-                "the formula differs from the one that the network was built for."
-            )
         position = step["node"].index(len(nodes))
         label = self._label(position)
         self._work.spend(len(operands(nodes[position])) // 4)
@@ -136,10 +127,7 @@ class _Deriver:
             case "curve", _:
                 signal = self._curve(step, {position: Fraction(1)}, blocks)
             case rule, _:
-                raise CheckFailed(
-                    f"Step {number} of the proof takes {label} for a {rule}: the formula differs "
-                    "from the one that the network was built for."
-                )
+                raise CheckFailed(f"Step {number} of the proof mistakes {label} for a {rule}.")
         self._known[position] = signal
 
     def _sum(self, step: Hint, node: Linear) -> Signal:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from depthwidth.checker.uniform.hints import Hint
+from depthwidth.checker.hints import Hint
 from depthwidth.checker.uniform.signals import Error, Signal
 from depthwidth.checker.uniform.wiring import Hinge
 from depthwidth.core.affine import Form, combine

@@ -1,6 +1,6 @@
 """The lemma for long multiplication. Its proof is in the manual, under what is proven."""
 
-from depthwidth.checker.uniform.hints import Hint, malformed
+from depthwidth.checker.hints import Hint, malformed
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
 from depthwidth.core.affine import Form

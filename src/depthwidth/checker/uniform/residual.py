@@ -28,7 +28,7 @@ _INFINITY = float("inf")
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class Difference:
     """On `cell`: curve(t) − polynomial(scale·t + shift) − Σ weight·curve(slope·t + intercept)."""
 
     cell: Interval
@@ -47,7 +47,7 @@ class Worst:
 
 
 def largest_residual(
-    curve: Formula, pieces: tuple[Piece, ...], closeness: float, expected: float, work: Work
+    curve: Formula, pieces: tuple[Difference, ...], closeness: float, expected: float, work: Work
 ) -> Worst:
     """The bound always holds. Cells are split until it is within a share `closeness` of a value
     that the residual takes, or is negligible beside `expected`, or the work allowed is done."""
@@ -64,14 +64,14 @@ def largest_residual(
 
 @lru_cache(maxsize=256)
 def _search(
-    curve: Formula, pieces: tuple[Piece, ...], closeness: float, expected: float, splits: int
+    curve: Formula, pieces: tuple[Difference, ...], closeness: float, expected: float, splits: int
 ) -> Worst:
     degree = max(len(piece.polynomial) for piece in pieces) - 1
     order = 6 if degree < 3 and not any(piece.copies for piece in pieces) else 12
-    cells: list[tuple[float, int, Interval, Piece, BallPolynomial]] = []
+    cells: list[tuple[float, int, Interval, Difference, BallPolynomial]] = []
     tickets, reached = count(), 0.0
 
-    def visit(cell: Interval, piece: Piece, polynomial: BallPolynomial) -> None:
+    def visit(cell: Interval, piece: Difference, polynomial: BallPolynomial) -> None:
         nonlocal reached
         bound, taken = _on_cell(curve, piece, polynomial, cell, order)
         reached = max(reached, taken)
@@ -96,7 +96,7 @@ def _search(
 
 
 def _on_cell(
-    curve: Formula, piece: Piece, polynomial: BallPolynomial, cell: Interval, order: int
+    curve: Formula, piece: Difference, polynomial: BallPolynomial, cell: Interval, order: int
 ) -> tuple[float, float]:
     """An upper bound of the residual's size on the cell, and a size that it nearly takes."""
     root, middle, radius = curve.outputs[0], Ball(cell.middle), Ball(cell.radius)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 
-from depthwidth.checker.uniform.hints import Hint, malformed
+from depthwidth.checker.hints import Hint, malformed
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
 from depthwidth.core.rigor import Ball, Interval, Rational, float_up, rational, upper

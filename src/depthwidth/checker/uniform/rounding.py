@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from depthwidth.network import Layer
+from depthwidth.network.rounding import gamma
 
 Floats = NDArray[np.float64]
 _FLOAT64_TINY = float(np.finfo(np.float64).tiny)
@@ -52,11 +53,10 @@ def bound_layer(layer: Layer, lo: Floats, hi: Floats, noise: Floats) -> LayerBou
     with np.errstate(all="ignore"):
         sizes = np.maximum(np.abs(lo), np.abs(hi))[columns]
         magnitude = raised(total(np.abs(weights) * sizes) + np.abs(bias))
-        share = (counts + 1) * (float(kind.eps) / 2)
-        gamma = np.where(share < 0.5, raised(share / (1 - share)), np.inf)
+        share = gamma(counts + 1, kind.dtype)
         # Covers gradual underflow, and runtimes that flush subnormal operands or results to zero.
         underflow = 2 * float(kind.tiny) * (2 * counts + 2 + total(np.abs(weights) + sizes))
-        rounding = raised(gamma * magnitude + underflow)
+        rounding = raised(share * magnitude + underflow)
         margin = raised(rounding + slack * magnitude)
         ends = weights * lo[columns], weights * hi[columns]
         return LayerBounds(
@@ -65,7 +65,7 @@ def bound_layer(layer: Layer, lo: Floats, hi: Floats, noise: Floats) -> LayerBou
             weights=weights,
             lo=total(np.minimum(*ends)) + bias - margin,
             hi=total(np.maximum(*ends)) + bias + margin,
-            gamma=gamma,
+            gamma=share,
             noise=raised(rounding + total(np.abs(weights) * noise[columns])),
             overflows=~(raised(magnitude + rounding) < float(kind.max)),
         )

@@ -14,7 +14,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from depthwidth.checker.uniform.hints import Hint, malformed
+from depthwidth.checker.hints import Hint, malformed
 from depthwidth.checker.uniform.rounding import Floats, LayerBounds, bound_layer
 from depthwidth.checker.uniform.signals import Error, InputRounding, Signal
 from depthwidth.checker.uniform.work import Work

@@ -16,6 +16,7 @@ from depthwidth.cli.options import (
     named,
     print_json,
 )
+from depthwidth.core.printing import abridged
 
 _INDICATOR = "For an indicator: "
 
@@ -55,7 +56,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Compile a formula into a network with a proven error."""
-    from depthwidth.compiler.claims import claimed, shape_text
+    from depthwidth.checker.kinds import claimed
+    from depthwidth.exchange.solvers import weight_range
 
     if output is not None and output.suffix.lower() == ".nnet":
         raise depthwidth.InputError(
@@ -81,12 +83,16 @@ def command(
     )
     if output is not None:
         network.save(output)
-    figures = claimed(network)
+    figures = {**claimed(network), "weight_range": weight_range(network) or (0.0, 0.0)}
     if as_json:
         print_json({**network.summary(), **figures, "file": output and str(output)})
         return
     smallest, largest = figures["weight_range"]
-    print(shape_text(network))
+    hidden = abridged(network.hidden, 16, ",") or "none"
+    print(
+        f"Depth {network.depth}, width {network.width:,}, {network.neurons:,} neurons "
+        f"(hidden layers: {hidden}), {network.parameters:,} parameters."
+    )
     print(f"Nonzero weights range from {smallest:.3g} to {largest:.3g} in size.")
     print(figures["statement"])
     print(f"Wrote {output}." if output else "Nothing was written: name a file with -o.")

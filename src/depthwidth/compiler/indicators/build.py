@@ -30,7 +30,7 @@ from depthwidth.core.arguments import option
 from depthwidth.core.errors import CheckFailed, InputError, UnreachableError
 from depthwidth.core.rigor import rational, working_precision
 from depthwidth.network import Network
-from depthwidth.network.certificate import make_certificate
+from depthwidth.network.certificate import Certificate, make_certificate
 from depthwidth.target import Target
 from depthwidth.target.distributions.radial_laws import level_law
 
@@ -79,7 +79,7 @@ def _with_margin(request: BallRequest, geometry: Geometry, margin: float) -> Net
         _refuse_early(request, plan.pairs, cure)
         design = margin_design(request.ball, plan, margin, request.dtype)
         network = _certified(request, geometry, design, "margin", margin=margin)
-        claim = dict(network.certificate or {})
+        claim = network.certificate or Certificate({})
         if claim["bound"] <= min(1.001 * claim["rounding"] + _MAX_LEAK, _MAX_ROUNDING):
             request.require_room(plan.pairs, cure)
             return network
@@ -151,7 +151,7 @@ def _tuned(
         error = _blurred_mass(request, design, mass)
         hints = {"cuts": Shells.cut(mass, error).cuts.tolist(), "reach": _reach(mass, error)}
     network = _certified(request, geometry, design, "tuned", hints)
-    claim = dict(network.certificate or {})
+    claim = network.certificate or Certificate({})
     estimate = estimate_error(network, target, geometry, held_out, 1 + claim["rounding"])
     estimate.update(source)
     if goal is not None and estimate["mse"] > goal:
@@ -160,7 +160,7 @@ def _tuned(
             f"{network.width:,} neurons in the first layer, above {option('mse', goal)}. Allow a "
             f"larger {option('max_width')}, or raise or drop {option('mse')} to keep this network."
         )
-    return replace(network, certificate=claim | {"estimate": estimate})
+    return replace(network, certificate=claim.revised(estimate=estimate))
 
 
 def _tuned_design(
@@ -230,6 +230,6 @@ def _certified(
     claims = derive(network, request.target, geometry, kind, proof, margin)
     stored = {key: claims[key] for key in claims.keys() - {"kind", "bound"}}
     certificate = make_certificate(
-        kind, request.target.to_json(), claims["bound"], proof, **dict(sorted(stored.items()))
+        kind, request.target, claims["bound"], proof, **dict(sorted(stored.items()))
     )
     return replace(network, certificate=certificate)

@@ -98,7 +98,7 @@ def _measure(settings: Settings, dimension: int, widths: Sequence[int]) -> list[
     rows = []
     for width in widths:
         built = _tuned(settings, target, width) if width >= 2 * dimension else None
-        estimate = (built.certificate or {})["estimate"] if built else {}
+        estimate = built.certificate["estimate"] if built and built.certificate else {}
         rows.append(
             {
                 "dimension": dimension,
@@ -122,7 +122,7 @@ def _tuned(settings: Settings, target: Target, width: int) -> Network:
     path = make_folder(settings.output / "ball") / f"tuned-d{target.inputs}-width{width}.onnx"
     with contextlib.suppress(InputError):
         kept = load(path)
-        claim = kept.certificate or {}
+        claim = dict(kept.certificate or {})
         if claim.get("target") == target.to_json() and "estimate" in claim and kept.width <= width:
             return kept
     network = build_indicator(target, Goal(tune=True, max_width=width))

@@ -22,7 +22,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 _MAX_SIGMOID_EVALUATIONS = 100_000
 
 
-class Line(NamedTuple):
+class SphereBound(NamedTuple):
     """sign·Q ≤ sign·slope·radius^p + offset, on every sphere out to the radius `edge`."""
 
     edge: Rational
@@ -30,7 +30,7 @@ class Line(NamedTuple):
     offset: Rational
 
 
-class Piece(NamedTuple):
+class Segment(NamedTuple):
     """ψ(t) = intercept + slope·t, from `start` to the next piece's start."""
 
     start: Rational
@@ -38,7 +38,7 @@ class Piece(NamedTuple):
     slope: Rational
 
 
-class Profile(ABC):
+class Summand(ABC):
     """An even function that rises with |t|: above the runtime's if `sign` is 1, else below it."""
 
     def __init__(self, wiring: Wiring, sign: int) -> None:
@@ -46,7 +46,7 @@ class Profile(ABC):
         self.rows = wiring.geometry.rows
         self.order = wiring.geometry.norm.order
 
-    def line(self, edge: Rational) -> Line:
+    def line(self, edge: Rational) -> SphereBound:
         """The line that is best at the radius `edge`."""
         candidates = self._candidates(float_up(edge))
         level = float_up(edge) ** self.order
@@ -65,7 +65,9 @@ class Profile(ABC):
         if not np.isfinite(thickness):
             raise CheckFailed("The weights of layer 2 are too large to check.")
         tolerance = rational(max(thickness / 500, 1e-14 * float(np.ptp(values))) / self.rows)
-        return Line(edge, rational(slope), self.rows * self._peak(rational(slope), edge, tolerance))
+        return SphereBound(
+            edge, rational(slope), self.rows * self._peak(rational(slope), edge, tolerance)
+        )
 
     @abstractmethod
     def height(self, point: Rational) -> Rational:
@@ -80,13 +82,13 @@ class Profile(ABC):
         """An upper bound of sign·(ψ(t) − slope·t^p) on [0, edge]."""
 
 
-def shifted_profile(wiring: Wiring, slacks: Sequence[Rational], sign: int) -> Profile:
+def shifted_summand(wiring: Wiring, slacks: Sequence[Rational], sign: int) -> Summand:
     """Activations rise, so moving each knot by its slack bounds the neuron that is computed."""
     pairs = [
         pair._replace(knot=pair.knot - sign * slack)
         for pair, slack in zip(wiring.pairs, slacks, strict=True)
     ]
-    kind = SigmoidProfile if wiring.activation == "sigmoid" else PiecewiseProfile
+    kind = SigmoidSummand if wiring.activation == "sigmoid" else PiecewiseSummand
     return kind(wiring, sign, pairs)
 
 
@@ -100,19 +102,21 @@ def _least(convex: Callable[[float], float], high: float) -> float:
     return low
 
 
-class PiecewiseProfile(Profile):
+class PiecewiseSummand(Summand):
     def __init__(self, wiring: Wiring, sign: int, pairs: Sequence[Pair]) -> None:
         super().__init__(wiring, sign)
         is_relu = wiring.activation == "relu"
         # Both neurons of a pair whose knot has moved below zero are active near zero.
         overlaps = (2 * w * (-knot if is_relu else 1) for knot, _, w in pairs if knot < 0)
-        self.pieces = [Piece(Rational(0), sum(overlaps, Rational(0)), Rational(0))]
+        self.pieces = [Segment(Rational(0), sum(overlaps, Rational(0)), Rational(0))]
         for knot, _, weight in sorted(pairs, key=lambda pair: abs(pair.knot)):
             _, intercept, slope = self.pieces[-1]
             if is_relu:
-                self.pieces.append(Piece(abs(knot), intercept - weight * abs(knot), slope + weight))
+                self.pieces.append(
+                    Segment(abs(knot), intercept - weight * abs(knot), slope + weight)
+                )
             elif knot >= 0:
-                self.pieces.append(Piece(knot, intercept + weight, slope))
+                self.pieces.append(Segment(knot, intercept + weight, slope))
 
     def height(self, point: Rational) -> Rational:
         # At a step, an upper bound takes the top and a lower bound the foot.
@@ -148,7 +152,7 @@ class PiecewiseProfile(Profile):
         return max(peaks)
 
 
-class SigmoidProfile(Profile):
+class SigmoidSummand(Summand):
     def __init__(self, wiring: Wiring, sign: int, pairs: Sequence[Pair]) -> None:
         super().__init__(wiring, sign)
         # A pair falls with |t| if its knot is negative, and never exceeds 2.

@@ -1,5 +1,6 @@
-"""Reading the proof hints of a certificate. They are untrusted: a wrong type is a failed check."""
+"""Reading the values in a certificate. They are untrusted: a wrong type is a failed check."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,15 +9,15 @@ from depthwidth.core.rigor import Rational, rational
 
 
 def malformed(what: str) -> CheckFailed:
-    return CheckFailed(f"The certificate's proof is malformed: {what}. Build the network again.")
+    return CheckFailed(f"The certificate is malformed: {what}. Build the network again.")
 
 
 @dataclass(frozen=True)
 class Hint:
-    """One JSON value of the proof."""
+    """One JSON value of a certificate, with the key that it is stored under."""
 
     value: Any
-    name: str = "proof"
+    name: str = "certificate"
 
     def __getitem__(self, key: str) -> "Hint":
         if not self.has(key):
@@ -38,6 +39,18 @@ class Hint:
 
     def numbers(self, count: int | None = None) -> list[Rational]:
         return [entry.number() for entry in self.entries(count)]
+
+    def within(self, low: float, high: float = sys.float_info.max) -> float:
+        if isinstance(self.value, bool) or not (
+            isinstance(self.value, int | float) and low <= self.value <= high
+        ):
+            raise malformed(f"{self.name!r} must hold numbers from {low:g} to {high:g}")
+        return float(self.value)
+
+    def all_within(self, low: float, high: float, most: int) -> list[float]:
+        if len(entries := self.entries()) > most:
+            raise malformed(f"{self.name!r} has more than {most} numbers")
+        return [entry.within(low, high) for entry in entries]
 
     def index(self, count: int) -> int:
         if type(self.value) is not int or not 0 <= self.value < count:

@@ -1,0 +1,75 @@
+"""The kinds of claim that a certificate can make. A new kind is one row here, and its module."""
+
+import math
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from depthwidth.checker.hints import Hint, malformed
+from depthwidth.network import Certificate, Network
+from depthwidth.target import Target
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Functions are named as "module:function", so that no kind loads the code of another."""
+
+    fields: tuple[str, ...]
+    """The figures that a certificate of this kind may store."""
+    checker: str
+    """(network, target, certificate) -> figures that imply the stored ones, or CheckFailed."""
+    wording: str
+    """(network, figures) -> the claim as a sentence."""
+    padded: bool = False
+    """Whether `build` stores figures that are above the proven ones by more than one float."""
+
+    def statement(self, network: Network, figures: Mapping[str, Any]) -> str:
+        return str(_function(self.wording)(network, figures))
+
+
+_INDICATOR = ("bound", "rounding", "reach", "boxed")
+_MEAN = (*_INDICATOR, "law", "tail", "rmse_bound")
+_INDICATOR_CODE = "indicator:check_indicator", "indicator.wording:indicator_statement"
+
+KINDS = {
+    "uniform": Kind(
+        ("bound", "real_bound"), "uniform:check_uniform", "uniform:uniform_statement", padded=True
+    ),
+    "margin": Kind((*_INDICATOR, "margin"), *_INDICATOR_CODE),
+    "mse": Kind(_MEAN, *_INDICATOR_CODE),
+    "tuned": Kind((*_MEAN, "estimate"), *_INDICATOR_CODE),
+}
+
+
+def proven(network: Network, target: Target, certificate: Certificate) -> dict[str, Any]:
+    """The figures that the checker derives, and a sentence that states them."""
+    name = Hint(certificate)["kind"].word(*KINDS)
+    kind = KINDS[name]
+    for key in (key for other in KINDS.values() for key in other.fields):
+        if key in certificate and key not in kind.fields:
+            raise malformed(f"one of kind {name} can hold no {key!r}")
+    figures = {"kind": name, **_function(kind.checker)(network, target, certificate)}
+    return {**figures, "statement": kind.statement(network, figures)}
+
+
+def claimed(network: Network) -> dict[str, Any]:
+    """The figures stored with a network that was just built, and a sentence that states them."""
+    certificate = network.certificate
+    assert certificate is not None
+    kind = KINDS[certificate.kind]
+    figures = {key: certificate[key] for key in ("kind", *kind.fields) if key in certificate}
+    statement = kind.statement(network, _unpadded(figures) if kind.padded else figures)
+    return {**figures, "statement": statement}
+
+
+def _unpadded(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """One float less, or 0.001, whose float is a little more, would be rounded up to 0.00101."""
+    return {
+        key: math.nextafter(value, 0) if isinstance(value, float) else value
+        for key, value in figures.items()
+    }
+
+
+def _function(name: str) -> Any:
+    return pkgutil.resolve_name(f"{__package__}.{name}")
