@@ -20,7 +20,8 @@ from itertools import pairwise
 import numpy as np
 import psutil
 
-from depthwidth.training.jobs import ONE_THREAD, use_one_thread
+from depthwidth.core.pool.local import ONE_THREAD
+from depthwidth.training.jobs import start_jax
 from depthwidth.training.recipe import Recipe
 
 PAPER = [(100, 800, 1), (100, 400, 1), (100, 200, 1), (100, 100, 20, 1), (100, 100, 1)]
@@ -113,7 +114,7 @@ class TorchLoop:
 
 def step_costs():
     """Microseconds of CPU for a step of each shape: bare products, ours and PyTorch's."""
-    use_one_thread()
+    start_jax()
     data, costs = {dimension: ball(TRAIN, dimension) for dimension in (2, 100)}, []
     for sizes in [*PAPER, TINY]:
         rows = data[sizes[0]]
@@ -204,21 +205,20 @@ def main(steps):
     _, eager, _ = measure(2, torch_experiment, steps)
     (short, small), (long, large) = measure_table(50_000), measure_table(500_000)
     rows = [
-        ("A step of the five networks over its bare products", f"{ours / bare:.2f}", "≤ 1.15"),
-        ("PyTorch's step over ours on 2,16,16,16,1", f"{costs[-1][2] / costs[-1][1]:.1f}", "≥ 20"),
-        ("Experiment: PyTorch over ours, two cores", ratio(eager, two, "s"), "≥ 3"),
-        ("Experiment: one core over two", ratio(one, two, "s"), "≥ 1.7"),
-        ("Experiment: peak memory of all processes", f"{memory:.2f} GB", "< 2 GB"),
-        ("A CSV of 500,000 rows over one of 50,000: time", ratio(long, short, "s"), "≤ 10"),
-        ("The same: peak memory", ratio(large, small, "GB"), "≤ 10"),
+        ("A step of the five networks over its bare products", f"{ours / bare:.2f}"),
+        ("PyTorch's step over ours on 2,16,16,16,1", f"{costs[-1][2] / costs[-1][1]:.1f}"),
+        ("Experiment: PyTorch over ours, two cores", ratio(eager, two, "s")),
+        ("Experiment: one core over two", ratio(one, two, "s")),
+        ("Experiment: peak memory of all processes", f"{memory:.2f} GB"),
+        ("A CSV of 500,000 rows over one of 50,000: time", ratio(long, short, "s")),
+        ("The same: peak memory", ratio(large, small, "GB")),
     ]
-    print("\n| Figure | Measured | Target |\n|---|---|---|")
+    print("\n| Figure | Measured |\n|---|---|")
     for row in rows:
         print(f"| {' | '.join(row)} |")
     print(
         f"\nThe experiment is Figure 1 with one seed and {steps:,} batches, from start-up to the "
-        "report. Its targets are for 140,000 batches: with fewer, fixed costs weigh more. "
-        "Each CSV gets the same number of passes."
+        "report. Each CSV gets the same number of passes."
     )
 
 

@@ -15,8 +15,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 from depthwidth.core.errors import InputError
+from depthwidth.core.pool import cluster, task_pool
 from depthwidth.training.state import State
-from depthwidth.training.sweeps import cluster, local, schedule, sweep
+from depthwidth.training.sweeps import schedule, sweep
 
 SPEC = """
 formula = "sin(3*x) * y"
@@ -110,15 +111,16 @@ def test_ctrl_c_then_sigkill_then_resuming_gives_the_same_bits(spec, uninterrupt
 
 def test_a_killed_local_worker_is_replaced(spec, uninterrupted, tmp_path, monkeypatch):
     monkeypatch.setattr(schedule, "CHECKPOINT_SECONDS", 0)
-    worker = local._hire()
-    local._keep_warm(worker)
+    with task_pool(1) as pool:
+        worker = psutil.Process(*pool.map(lambda *_: os.getpid(), [None]))
 
     def kill_midway(progress):
-        if progress.done > progress.total / 3:
-            worker.process.kill()
+        if progress.done > progress.total / 3 and not has_ended(worker):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                worker.kill()
 
     result = sweep(spec, output=tmp_path, workers=1, progress=kill_midway)
-    assert worker.process.returncode == -signal.SIGKILL
+    assert has_ended(worker)
     assert result.runs == uninterrupted.runs
 
 

@@ -1,4 +1,4 @@
-"""Rows as the engine sees them, and the way back to the user's units."""
+"""Rows scaled for training, and the way back to the user's units."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ Floats64 = NDArray[np.float64]
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """The engine's value of each column is (raw - centre) * gain."""
+    """A column's scaled value is (raw - centre) * gain."""
 
     centre: Floats64
     gain: Floats64
@@ -62,7 +62,7 @@ class Dataset:
         return float(np.sqrt(self.squared_errors(mean, rows).mean()))
 
     def network(self, parameters: Sequence[Floats32], activation: Activation) -> Network:
-        """The engine's weights as a network from raw inputs to raw outputs.
+        """A network from raw inputs to raw outputs, made of weights trained on scaled rows.
 
         It is float64 because folding a large centre into a float32 bias would cancel digits.
         """

@@ -1,4 +1,4 @@
-"""The compiled part of training: a stretch of steps, and a forward pass."""
+"""The compiled part of training: up to a thousand updates at a time, and a forward pass."""
 
 import platform
 from collections.abc import Callable, Sequence
@@ -49,7 +49,10 @@ class Rows:
 
 
 class Engine:
-    """Compiled functions for one shape. Seeds, rates and stretches of any length share them."""
+    """Compiled functions for one shape, which all its seeds and learning rates share.
+
+    `stretch` is the most updates that one call of `train` makes.
+    """
 
     def __init__(self, sizes: tuple[int, ...], recipe: Recipe) -> None:
         products = count_parameters(sizes[0], sizes[1:-1], sizes[-1]) * recipe.batch
@@ -162,8 +165,3 @@ def _small_batch_options() -> dict[str, Any] | None:
 @lru_cache(maxsize=16)
 def engine_for(sizes: tuple[int, ...], recipe: Recipe) -> Engine:
     return Engine(sizes, recipe)
-
-
-def accelerators() -> int:
-    """How many GPUs or other accelerators JAX finds."""
-    return 0 if jax.default_backend() == "cpu" else jax.local_device_count()

@@ -1,60 +1,109 @@
-"""A few seconds of one trial: the unit of work that any worker can do."""
+"""Training in worker processes. A job is a few seconds of one trial, which any worker can do."""
 
+import contextlib
+import importlib.util
 import os
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from depthwidth import __version__
 from depthwidth.core.errors import InputError
+from depthwidth.core.pool import Pool, task_pool
+from depthwidth.core.pool.local import worker_slot
+from depthwidth.training.dataset import Dataset
 from depthwidth.training.recipe import Recipe, Trial
 from depthwidth.training.state import State
 
 if TYPE_CHECKING:
     from depthwidth.training.engine import Rows
 
-# One thread a job uses the cores best, and makes sums independent of how many there are.
-ONE_THREAD = {
-    "PJRT_NPROC": "1",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "JAX_ENABLE_X64": "0",
-    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
-}
+_JAX_SETTINGS = {"PJRT_NPROC": "1", "JAX_ENABLE_X64": "0", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+_MAP_FROM_BYTES = 1 << 24
 
 
 @dataclass(frozen=True)
-class Job:
-    recipe: Recipe
-    trial: Trial
-    state: State
-    seconds: float
+class Machines:
+    """Where to train: on a Dask `scheduler`, or else on local `workers`."""
+
+    workers: int | None = None
+    scheduler: str | None = None
+
+    def pool(self, trials: int) -> contextlib.AbstractContextManager[Pool]:
+        """By default it has one worker for each GPU, or else one for each core."""
+        workers = self.workers
+        if self == Machines() and importlib.util.find_spec("jax_plugins"):
+            with task_pool(1, prepare=start_jax) as scout:
+                workers = next(scout.map(_accelerators, [None])) or None
+        return task_pool(workers, self.scheduler, trials, start_jax)
+
+
+@dataclass
+class SharedRows:
+    """A dataset as workers receive it. `files` hold the arrays that it lacks, by name."""
+
+    dataset: Dataset
+    files: dict[str, Path]
     version: str = __version__
 
-    def run(self, rows: "Rows") -> State:
-        from depthwidth.training.loop import advance
+    @cached_property
+    def rows(self) -> "Rows":
+        start_jax()
+        from depthwidth.training.engine import Rows
 
         if self.version != __version__:
             raise InputError(
                 f"A worker has depthwidth {__version__}, not {self.version}. "
                 "Install the same release on every machine."
             )
-        return advance(rows, self.recipe, self.trial, self.state, self.seconds)
+        mapped = {name: np.load(path, mmap_mode="r") for name, path in self.files.items()}
+        return Rows(replace(self.dataset, **mapped), worker_slot())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SharedRows, (self.dataset, self.files, self.version)
 
 
-class Pool(Protocol):
-    def capacity(self) -> int:
-        """How many jobs can run at once, now."""
+@contextlib.contextmanager
+def shared_rows(dataset: Dataset, scratch: Path | None) -> Iterator[SharedRows]:
+    """Large rows go in files under `scratch` that all workers map, if the disk has room."""
+    shared = SharedRows(dataset, {})
+    files = {n: scratch.absolute() / f".{n}.npy" for n in ("inputs", "outputs")} if scratch else {}
+    try:
+        if files and dataset.inputs.nbytes >= _MAP_FROM_BYTES:
+            with contextlib.suppress(OSError):
+                for name, path in files.items():
+                    np.save(path, getattr(dataset, name))
+                empty = np.empty(0, np.float32)
+                shared = SharedRows(replace(dataset, inputs=empty, outputs=empty), files)
+        yield shared
+    finally:
+        for path in files.values():
+            path.unlink(missing_ok=True)
 
-    def submit(self, job: Job) -> None: ...
 
-    def collect(self) -> tuple[Trial, State]:
-        """Wait for any submitted job."""
+def run_job(
+    shared: SharedRows, recipe: Recipe, trial: Trial, state: State, seconds: float
+) -> State:
+    rows = shared.rows
+    from depthwidth.training.loop import advance
+
+    return advance(rows, recipe, trial, state, seconds)
 
 
-def use_one_thread() -> None:
-    """Takes effect if JAX has not started in this process."""
-    os.environ.update(ONE_THREAD)
+def start_jax() -> None:
+    """Load JAX for float32 on one thread. That takes effect if it has not started already."""
+    os.environ.update(_JAX_SETTINGS)
     import jax
 
     jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]
+    importlib.import_module("depthwidth.training.engine")
+
+
+def _accelerators(*_: object) -> int:
+    import jax
+
+    return 0 if jax.default_backend() == "cpu" else jax.local_device_count()

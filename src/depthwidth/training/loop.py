@@ -1,4 +1,4 @@
-"""Advancing a trial: stretches of steps between evaluations, and the verdict at the end."""
+"""Training one network for a while, with its learning curve and its final errors."""
 
 import copy
 import math
@@ -19,7 +19,7 @@ _DIVERGED_RATIO = 10
 
 
 def advance(rows: Rows, recipe: Recipe, trial: Trial, state: State, seconds: float) -> State:
-    """Train until the trial ends or about `seconds` have passed.
+    """The state after about `seconds` more of training, or at its end if that comes first.
 
     Where it pauses has no effect on any later number.
     """

@@ -1,4 +1,4 @@
-"""All that a trial needs in order to go on, and its form in a checkpoint."""
+"""How far one training has got, and the bytes of its checkpoint."""
 
 import io
 import json
@@ -8,9 +8,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from depthwidth.core.stamps import stamp, stamped_version
 from depthwidth.training.dataset import Floats32
 
 Status = Literal["running", "ok", "diverged", "dead"]
+_VERSION = 1
 _ARRAY_FIELDS = ("parameters", "moments", "kept")
 
 
@@ -34,7 +36,7 @@ class State:
     devices: list[str] = field(default_factory=list)
 
     def to_bytes(self) -> bytes:
-        plain = dict(vars(self))
+        plain = stamp("checkpoint", _VERSION) | vars(self)
         arrays: dict[str, Any] = {}
         for name in _ARRAY_FIELDS:
             arrays |= {f"{name}_{k}": array for k, array in enumerate(plain[name])}
@@ -47,6 +49,7 @@ class State:
     def from_bytes(cls, data: bytes) -> "State":
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             plain = json.loads(archive["state"].tobytes())
+            stamped_version(plain, "checkpoint", _VERSION, "A checkpoint")
             for name in _ARRAY_FIELDS:
                 plain[name] = [archive[f"{name}_{k}"] for k in range(plain[name])]
-        return cls(**plain)
+        return cls(**{name: plain[name] for name in plain.keys() - stamp("checkpoint", 1)})

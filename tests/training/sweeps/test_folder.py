@@ -12,8 +12,9 @@ import onnxruntime
 import pytest
 
 from depthwidth.core.errors import InputError
+from depthwidth.training import jobs
 from depthwidth.training.state import State
-from depthwidth.training.sweeps import local, open_sweep, schedule, sweep
+from depthwidth.training.sweeps import open_sweep, schedule, sweep
 from depthwidth.training.sweeps.store import locked_store
 
 SMALL = {
@@ -58,6 +59,7 @@ def written(folder):
 def test_the_folder_holds_the_spec_the_results_and_the_report(original):
     spec = json.loads((original.folder / "spec.json").read_text())
     assert (spec["version"], spec["seeds"], spec["hidden"]) == (1, [0, 1], [[12], [8, 4]])
+    assert spec["schema"] == "depthwidth.sweep"
     assert spec["environments"][0]["numpy"] == np.__version__
     rows = list(csv.DictReader((original.folder / "results.csv").read_text().splitlines()))
     assert [float(row["val_rmse"]) for row in rows] == [run.val_rmse for run in original.runs]
@@ -123,7 +125,7 @@ def test_a_damaged_checkpoint_is_trained_again(original, copy):
 @pytest.mark.usefixtures("no_pictures")
 def test_a_full_disk_loses_nothing_and_more_workers_change_nothing(original, tmp_path, monkeypatch):
     monkeypatch.setattr(schedule, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(local, "_SHARE_FROM_BYTES", 0)
+    monkeypatch.setattr(jobs, "_MAP_FROM_BYTES", 0)
 
     def no_space(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -37,14 +37,14 @@ def test_a_budget_gives_the_widest_shape_that_fits_at_each_depth():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"hidden": [[0]]}, "size is 0"),
+        ({"hidden": [[0]]}, "hidden is 0"),
         ({"hidden": [[10**5, 10**5]]}, "past the limit"),
         ({"depths": [1]}, "counts the output layer"),
         ({"depths": [9], "budgets": [3]}, "at least 18"),
         ({"seeds": 0}, "seeds is 0"),
         ({"seeds": 5000}, "limit of 10,000 trainings"),
         ({"seeds": range(10**12)}, "from 1 to 10,000"),
-        ({"rates": [float("nan")]}, "learning rate is nan"),
+        ({"rates": [float("nan")]}, "rates is nan"),
         ({"steps": True}, "steps is True"),
         ({"activation": "gelu"}, "relu, sigmoid, tanh"),
         ({"schedule": "cosine", "decay": 0.5}, "no effect"),
@@ -117,12 +117,13 @@ def test_bad_arrays_are_explained(data, message):
 
 def test_spec_keys_are_the_keywords_of_sweep():
     keywords = set(inspect.signature(sweep).parameters)
-    assert keywords - {"scheduler", "progress"} == KEYS - {"version"}
+    assert keywords - {"scheduler", "progress"} == KEYS
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_specs_paths_start_from_its_own_folder(tmp_path, encoding):
-    (tmp_path / "study.toml").write_bytes('data = "t.csv"\r\nsteps = 1e3\r\n'.encode(encoding))
+    text = 'schema = "depthwidth.spec"\r\ndata = "t.csv"\r\nsteps = 1e3\r\n'
+    (tmp_path / "study.toml").write_bytes(text.encode(encoding))
     expected = {"data": tmp_path / "t.csv", "steps": 1000, "output": tmp_path / "study"}
     assert read_spec(tmp_path / "study.toml") == expected
 
@@ -130,7 +131,8 @@ def test_a_specs_paths_start_from_its_own_folder(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("version = 2", "reads version 1"),
+        ("version = 2", "reads up to version 1"),
+        ('schema = "depthwidth.sweep"', "not a spec"),
         ("step = 3", "Did you mean steps"),
         ("steps = ", "not valid TOML"),
         ('scheduler = "tcp://127.0.0.1:1"', "command line"),
@@ -168,7 +170,11 @@ TOML_VALUES = st.recursive(
 
 
 @settings(max_examples=300)
-@given(st.dictionaries(st.sampled_from(sorted(KEYS)), TOML_VALUES, min_size=1, max_size=2))
+@given(
+    st.dictionaries(
+        st.sampled_from(sorted(KEYS | {"version"})), TOML_VALUES, min_size=1, max_size=2
+    )
+)
 def test_any_spec_is_understood_or_explained(tmp_path_factory, changes):
     path = tmp_path_factory.getbasetemp() / "fuzzed.toml"
     lines = {"formula": '"x^2"', "box": '{ x = "0:1" }'} | changes

@@ -70,47 +70,25 @@ def command(
     as_json: options.JsonFlag = False,
 ) -> None:
     """Train networks of several shapes on a formula or a table, and compare them."""
+    keywords = dict(locals())
     from depthwidth.training.sweeps import sweep
     from depthwidth.training.sweeps.spec import names_a_spec
 
+    del keywords["feature"], keywords["as_json"]
+    keywords |= {
+        **{name: options.named(f"--{name}", keywords[name]) for name in ("box", "dist", "const")},
+        "target": target or None,
+        "features": feature or None,
+        "ignore": ignore or None,
+        "hidden": [options.hidden_sizes(text) for text in hidden] if hidden else None,
+        "depths": [*islice(options.depth_ranges(depths), _MOST_DEPTHS)] if depths else None,
+        "widths": _numbers("--widths", widths, int),
+        "budgets": _numbers("--budgets", budgets, int),
+        "rates": _numbers("--rates", rates, float),
+        "scale": _scale(scale),
+    }
     with watched(resumable=output is not None or names_a_spec(formula)) as progress:
-        result = sweep(
-            formula,
-            box=options.named("--box", box),
-            dist=options.named("--dist", dist),
-            const=options.named("--const", const),
-            data=data,
-            target=target or None,
-            features=feature or None,
-            ignore=ignore or None,
-            decimal=decimal,
-            hidden=[options.hidden_sizes(text) for text in hidden] if hidden else None,
-            depths=[*islice(options.depth_ranges(depths), _MOST_DEPTHS)] if depths else None,
-            widths=_numbers("--widths", widths, int),
-            budgets=_numbers("--budgets", budgets, int),
-            seeds=seeds,
-            rates=_numbers("--rates", rates, float),
-            steps=steps,
-            batch=batch,
-            activation=activation,
-            optimizer=optimizer,
-            momentum=momentum,
-            schedule=schedule,
-            decay=decay,
-            decay_every=decay_every,
-            min_rate=min_rate,
-            init=init,
-            keep=keep,
-            scale=_scale(scale),
-            train_size=train_size,
-            val_size=val_size,
-            test_size=test_size,
-            data_seed=data_seed,
-            output=output,
-            workers=workers,
-            scheduler=scheduler,
-            progress=progress,
-        )
+        result = sweep(**keywords, progress=progress)
     if as_json:
         options.print_json(result.summary())
     else:

@@ -1,19 +1,16 @@
-"""The workers of a Dask cluster. Rows and checkpoints travel over its connections, not a disk."""
+"""The workers of a Dask cluster. Everything travels over its connections, not a disk."""
 
 import contextlib
 import pickle
 import re
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
 from depthwidth.core.errors import InputError
-from depthwidth.training.dataset import Dataset
-from depthwidth.training.jobs import Job, use_one_thread
-from depthwidth.training.recipe import Trial
-from depthwidth.training.state import State
+from depthwidth.core.pool.base import Pool
 
 _CONNECT_SECONDS = 10
 _WORKERLESS_SECONDS = 600
@@ -21,37 +18,29 @@ _POLL_SECONDS = 5
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}")
 
 
-def _run(job: bytes, dataset: Dataset) -> bytes:
-    use_one_thread()
-    from depthwidth.training.engine import Rows
-
-    state: State = pickle.loads(job).run(Rows(dataset))
-    return state.to_bytes()
+def _call(task: bytes, context: object) -> bytes:
+    function, arguments = pickle.loads(task)
+    return pickle.dumps(function(context, *arguments))
 
 
-class ClusterPool:
+class ClusterPool(Pool):
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._rows: Any = None
-        self._running: dict[Any, Trial] = {}
+        self._context: Any = None
+        self._running: dict[Any, Any] = {}
 
-    def share(self, dataset: Dataset) -> None:
+    def share(self, context: object) -> None:
         # Scattered data dies with its workers. The scheduler keeps a task, and can repeat it.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            self._rows = self._client.submit(pickle.loads, pickle.dumps(dataset), pure=False)
+        self._context = self._send(pickle.loads, pickle.dumps(context))
 
     def capacity(self) -> int:
-        # With no workers yet, one waiting job lets an adaptive cluster scale up.
+        # With no workers yet, one waiting task lets an adaptive cluster scale up.
         return max(1, self._threads())
 
-    def submit(self, job: Job) -> None:
-        with self._explained(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            future = self._client.submit(_run, pickle.dumps(job), self._rows, pure=False)
-        self._running[future] = job.trial
+    def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
+        self._running[self._send(_call, pickle.dumps((function, arguments)), self._context)] = key
 
-    def collect(self) -> tuple[Trial, State]:
+    def collect(self) -> tuple[Any, Any]:
         from distributed import wait
 
         last_seen = time.monotonic()
@@ -60,14 +49,19 @@ class ClusterPool:
                 with self._client.as_current():
                     done = wait(list(self._running), _POLL_SECONDS, "FIRST_COMPLETED").done
                 future = next(iter(done))
-                state = State.from_bytes(future.result())
-                return self._running.pop(future), state
+                value = pickle.loads(future.result())
+                return self._running.pop(future), value
             if self._threads():
                 last_seen = time.monotonic()
         raise InputError(
             f"The cluster has had no worker for {_WORKERLESS_SECONDS // 60} minutes. "
-            "Start some and run the same command: it resumes."
+            "Start some, and run the same command again."
         )
+
+    def _send(self, *call: Any) -> Any:
+        with self._explained(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(*call, pure=False)
 
     def _threads(self) -> int:
         with self._explained():
@@ -83,12 +77,12 @@ class ClusterPool:
             cause = str(error).strip().partition("\n")[0][:300]
             raise InputError(
                 f"The cluster failed ({type(error).__name__}: {cause}). Check that it is up, with "
-                "depthwidth installed on every machine, and run the same command: it resumes."
+                "depthwidth installed on every machine, and run the same command again."
             ) from error
 
 
 @contextlib.contextmanager
-def cluster_pool(address: str) -> Iterator[ClusterPool]:
+def cluster_pool(address: str) -> Iterator[Pool]:
     if not (isinstance(address, str) and _ADDRESS.fullmatch(address)):
         raise InputError(f"Cannot read the scheduler {address!r}. Write it as tcp://HOST:8786.")
     try:

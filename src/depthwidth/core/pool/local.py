@@ -1,237 +1,195 @@
-"""One worker process for each core of this machine.
+"""Worker processes on this machine. loky starts them, so a script needs no `__main__` guard."""
 
-Workers start from this package, not from the user's script, so it needs no `__main__` guard.
-"""
-
-import atexit
 import contextlib
-import importlib.util
-import json
-import math
+import multiprocessing
 import os
-import pickle
-import queue
-import subprocess
-import sys
+import signal
 import threading
-from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from typing import Any, NamedTuple
 
-import numpy as np
+import loky
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
-from depthwidth.training.dataset import Dataset
-from depthwidth.training.jobs import ONE_THREAD, Job
-from depthwidth.training.recipe import Trial
-from depthwidth.training.state import State
+from depthwidth.core.pool.base import Pool
 
+# One thread a task uses the cores best, and makes sums independent of how many there are.
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+# A stray random.py in the current folder must not be run, and a large context is not a leak.
+_ENVIRONMENT = ONE_THREAD | {"PYTHONSAFEPATH": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _ATTEMPTS = 3
 _WARM_SECONDS = 30
-_SHARE_FROM_BYTES = 1 << 24
-# Replies keep the real standard output to themselves; whatever a library prints goes to stderr.
-_PROGRAM = """
-import json, os, sys
-replies = os.dup(1)
-os.dup2(2, 1)
-sys.path[:] = json.loads(sys.argv[1])
-from depthwidth.training.worker import serve
-serve(replies)
-"""
+
+# Executors wait here after use, by process and slot, so that the next pool starts at once.
+_idle: dict[tuple[int, int], Any] = {}
+# Inside a worker: the shared context, under its token.
+_context: dict[str, object] = {}
 
 
-class _WorkerLost(Exception):
-    pass
+class _Task(NamedTuple):
+    key: Any
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    deaths: int = 0
 
 
-class _Worker:
-    def __init__(self) -> None:
-        self.loaded = False
-        self.parent = os.getpid()
-        self.expiry: threading.Timer | None = None
-        # A process group of its own keeps Ctrl-C for the parent, which then stops the workers.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM, json.dumps([str(p) for p in sys.path])],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD,
-            process_group=0,
-        )
-
-    def ask(self, request: str, *arguments: Any) -> Any:
-        assert self.process.stdin and self.process.stdout
-        try:
-            pickle.dump((request, arguments), self.process.stdin, pickle.HIGHEST_PROTOCOL)
-            self.process.stdin.flush()
-            succeeded, answer = pickle.load(self.process.stdout)
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError) as error:
-            raise _WorkerLost from error
-        if succeeded:
-            return answer
-        if "MemoryError" in answer or "RESOURCE_EXHAUSTED" in answer:
-            raise InputError("A worker ran out of memory. Use fewer workers, or smaller shapes.")
-        raise RuntimeError(f"A worker failed:\n{answer}")
-
-    def stop(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        for stream in (self.process.stdin, self.process.stdout):
-            with contextlib.suppress(OSError):
-                assert stream
-                stream.close()
-
-
-# Workers wait here for a while after a sweep, so that the next one need not start JAX again.
-_warm: list[_Worker] = []
-_warm_lock = threading.Lock()
-
-
-def _hire() -> _Worker:
-    with _warm_lock:
-        while _warm:
-            worker = _warm.pop()
-            if worker.parent == os.getpid() and worker.expiry:
-                worker.expiry.cancel()
-                return worker
-    return _Worker()
-
-
-def _keep_warm(worker: _Worker) -> None:
-    worker.expiry = threading.Timer(_WARM_SECONDS, _dismiss, [worker])
-    worker.expiry.daemon = True
-    with _warm_lock:
-        _warm.append(worker)
-    worker.expiry.start()
-
-
-def _dismiss(worker: _Worker) -> None:
-    with _warm_lock:
-        if worker in _warm and worker.parent == os.getpid():
-            _warm.remove(worker)
-            worker.stop()
-
-
-@atexit.register
-def dismiss_warm_workers() -> None:
-    for worker in list(_warm):
-        _dismiss(worker)
+class _ContextNeeded(Exception):
+    """The worker is new, or was given another context."""
 
 
 def usable_cores() -> int:
     """The cores that this process may use, within a container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with contextlib.suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return min(cores or 1, math.ceil(int(quota) / int(period)))
-    return cores or 1
+    return int(loky.cpu_count())
 
 
-class LocalPool:
-    def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
-        self._workers: list[_Worker] = []
-        self._free: list[int] = []
-        self._done: queue.SimpleQueue[tuple[int, Trial, State | Exception]] = queue.SimpleQueue()
-        self._rows: tuple[Dataset, dict[str, str]] | None = None
-        self._closed = False
-        self._lock = threading.Lock()
+def worker_slot() -> int:
+    """Inside a local worker, its number from 0, by which it can choose a GPU. Elsewhere 0."""
+    return int(os.environ.get("DEPTHWIDTH_WORKER", 0))
 
-    def start(self, workers: int | None, trials: int) -> None:
-        """Start workers: by default one for each GPU, or else one for each core."""
-        self._workers.append(_hire())
-        if workers is None and importlib.util.find_spec("jax_plugins"):
-            with contextlib.suppress(_WorkerLost):
-                workers = self._workers[0].ask("accelerators")
-        while len(self._workers) < min(workers or usable_cores(), trials):
-            self._workers.append(_hire())
-        self._free = list(range(len(self._workers)))
 
-    def share(self, dataset: Dataset) -> None:
-        """Large rows go in files that all workers map. Others, or on a full disk, are copied."""
-        self._rows = (dataset, {})
-        self._remove_files()
-        if dataset.inputs.nbytes >= _SHARE_FROM_BYTES:
-            try:
-                for name, path in self._files().items():
-                    np.save(path, getattr(dataset, name))
-            except OSError:
-                self._remove_files()
-            else:
-                empty = np.empty(0, np.float32)
-                self._rows = (replace(dataset, inputs=empty, outputs=empty), self._files())
+class LocalPool(Pool):
+    """Each worker has an executor to itself, so one death loses one task."""
+
+    def __init__(self, workers: int) -> None:
+        self._executors = [_idle.pop((os.getpid(), slot), None) for slot in range(workers)]
+        self._free = list(reversed(range(workers)))
+        self._waiting: deque[_Task] = deque()
+        self._running: dict[Future[Any], tuple[int, _Task]] = {}
+        self.share(None)
+
+    def share(self, context: object) -> None:
+        self._token, self._context = uuid.uuid4().hex, context
+        self._informed: set[int] = set()
 
     def capacity(self) -> int:
-        return len(self._workers)
+        return len(self._executors)
 
-    def submit(self, job: Job) -> None:
-        # The worker freed last has this trial's shape compiled already.
-        threading.Thread(target=self._attend, args=(self._free.pop(), job), daemon=True).start()
+    def submit(self, key: Any, function: Callable[..., Any], *arguments: Any) -> None:
+        self._waiting.append(_Task(key, function, arguments))
+        self._dispatch()
 
-    def collect(self) -> tuple[Trial, State]:
-        slot, trial, outcome = self._done.get()
-        self._free.append(slot)
-        if isinstance(outcome, Exception):
-            raise outcome
-        return trial, outcome
+    def collect(self) -> tuple[Any, Any]:
+        while True:
+            future = wait(self._running, return_when=FIRST_COMPLETED).done.pop()
+            slot, task = self._running.pop(future)
+            self._free.append(slot)
+            error = future.exception()
+            if isinstance(error, BrokenExecutor | _ContextNeeded):
+                task = task._replace(deaths=task.deaths + isinstance(error, BrokenExecutor))
+                if task.deaths == _ATTEMPTS:
+                    raise InputError(
+                        f"A worker died {_ATTEMPTS} times on the same task, most likely for want "
+                        f"of memory. Run it again with fewer {option('workers')}."
+                    ) from error
+                self._informed.discard(slot)
+                self._waiting.appendleft(task)
+            elif isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error):
+                raise InputError(
+                    f"A worker ran out of memory. Use fewer {option('workers')}, or smaller shapes."
+                ) from error
+            else:
+                self._dispatch()
+                return task.key, future.result()
+            self._dispatch()
+
+    def send(self, slot: int, function: Callable[..., Any], *arguments: Any) -> Any:
+        """The future of a call in one worker, which is started if it is not alive."""
+        with _starting_workers():
+            if self._executors[slot]:
+                with contextlib.suppress(BrokenExecutor):
+                    return self._executors[slot].submit(function, *arguments)
+            self._executors[slot] = loky.ProcessPoolExecutor(
+                max_workers=1,
+                timeout=_WARM_SECONDS,
+                initializer=_begin,
+                initargs=(os.getpid(),),
+                env=_ENVIRONMENT | {"DEPTHWIDTH_WORKER": str(slot)},
+            )
+            return self._executors[slot].submit(function, *arguments)
 
     def close(self, keep_warm: bool) -> None:
-        with self._lock:
-            self._closed = True
-        for worker in self._workers:
-            if keep_warm:
-                with contextlib.suppress(_WorkerLost):
-                    if worker.loaded:
-                        worker.ask("unload")
-                    worker.loaded = False
-                    _keep_warm(worker)
-                    continue
-            worker.stop()
-        self._remove_files()
+        for slot, executor in enumerate(self._executors):
+            if executor and keep_warm and slot in self._free:
+                if slot in self._informed:
+                    self.send(slot, _forget)
+                _idle[os.getpid(), slot] = self._executors[slot]
+            elif executor:
+                executor.shutdown(kill_workers=True)
 
-    def _attend(self, slot: int, job: Job) -> None:
-        try:
-            self._done.put((slot, job.trial, self._run(slot, job)))
-        except Exception as error:
-            self._done.put((slot, job.trial, error))
-
-    def _run(self, slot: int, job: Job) -> State:
-        assert self._rows
-        for _ in range(_ATTEMPTS):
-            worker = self._workers[slot]
-            try:
-                if not worker.loaded:
-                    worker.ask("load", *self._rows, slot)
-                    worker.loaded = True
-                state: State = worker.ask("run", job)
-                return state
-            except _WorkerLost:
-                with self._lock:
-                    if self._closed:
-                        break
-                    worker.stop()
-                    self._workers[slot] = _Worker()
-        raise InputError(
-            f"A worker died {_ATTEMPTS} times on the same job, most likely for want of memory. "
-            "Run the same command with fewer workers: it resumes."
-        )
-
-    def _files(self) -> dict[str, str]:
-        return {n: str(self._scratch.absolute() / f".{n}.npy") for n in ("inputs", "outputs")}
-
-    def _remove_files(self) -> None:
-        for path in self._files().values():
-            with contextlib.suppress(OSError):
-                os.unlink(path)
+    def _dispatch(self) -> None:
+        while self._waiting and self._free:
+            # The worker that was freed last is the likeliest to have the task's code compiled.
+            slot, task = self._free.pop(), self._waiting.popleft()
+            news = {} if slot in self._informed else {self._token: self._context}
+            self._informed.add(slot)
+            future = self.send(slot, _call, self._token, news, task.function, task.arguments)
+            self._running[future] = slot, task
 
 
 @contextlib.contextmanager
-def local_pool(scratch: Path, workers: int | None, trials: int) -> Iterator[LocalPool]:
-    pool = LocalPool(scratch)
-    finished = False
+def local_pool(workers: int, prepare: Callable[[], object] | None) -> Iterator[Pool]:
+    pool, finished = LocalPool(workers), False
     try:
-        pool.start(workers, trials)
+        for slot in range(workers):
+            pool.send(slot, prepare or _forget)
         yield pool
         finished = True
     finally:
         pool.close(keep_warm=finished)
+
+
+@contextlib.contextmanager
+def _starting_workers() -> Iterator[None]:
+    """Processes that start in this block inherit a blocked Ctrl-C, which is the caller's alone."""
+    from multiprocessing import resource_tracker
+
+    from loky.backend import resource_tracker as loky_tracker
+
+    process = multiprocessing.current_process()
+    # Python denies children to a daemon, lest they be orphaned. These end with their parent.
+    daemon, process.daemon = process.daemon, False
+    # The trackers take no `env`, and would warn of each lock that they free after a kill.
+    quiet = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore"}
+    saved = {name: os.environ[name] for name in quiet if name in os.environ}
+    os.environ.update(quiet)
+    resource_tracker.ensure_running()
+    loky_tracker.ensure_running()
+    for name in quiet:
+        os.environ.pop(name, None)
+    os.environ.update(saved)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        process.daemon = daemon
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _begin(parent: int) -> None:
+    """Send whatever a library prints to stderr, and end this worker when its parent is killed."""
+    os.dup2(2, 1)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _forget() -> None:
+    _context.clear()
+
+
+def _call(token: str, news: dict[str, object], function: Callable[..., Any], arguments: Any) -> Any:
+    if news:
+        _forget()
+        _context.update(news)
+    if token not in _context:
+        raise _ContextNeeded
+    return function(_context[token], *arguments)

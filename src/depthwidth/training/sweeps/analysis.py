@@ -120,7 +120,7 @@ def error(shape: Shape, rows: str) -> Estimate:
 
 
 def _matches(shape: Shape, best: Shape) -> bool:
-    """Erratic seeds widen an interval, which must not let a poor shape pass for the best."""
+    """Whether the shape cannot be told from the best, even if its seeds were as steady."""
     spread = np.log(best.errors("val"))
     paired = _block_effects(shape, "val") - _block_effects(best, "val")
     ratio = compare(shape, best, "val")
@@ -128,7 +128,7 @@ def _matches(shape: Shape, best: Shape) -> bool:
 
 
 def _block_effects(shape: Shape, rows: str) -> NDArray[np.float64]:
-    """To first order, log RMSE moves by the mean of these over the blocks of rows."""
+    """One number for each block of rows. To first order, log RMSE varies as their mean does."""
     blocks = np.array([run.blocks[rows] for run in shape.good]) + TINY**2
     effects: NDArray[np.float64] = (blocks / blocks.mean(axis=1, keepdims=True)).mean(axis=0) / 2
     return effects

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from depthwidth.core.arguments import listed, one_of, option, shown
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike
 from depthwidth.core.tables import read_table
+from depthwidth.core.tables.reading import MAX_COLUMNS
 from depthwidth.training.dataset import Floats64
-from depthwidth.training.sweeps.options import listed, shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ def read_columns(options: Mapping[str, Any]) -> Columns:
     if not (isinstance(data, tuple | list) and len(data) == 2):
         raise InputError("Cannot read data. Give the path of a table, or a pair of arrays (X, y).")
     if extra := options.keys() & {"target", "features", "ignore", "decimal"}:
-        raise InputError(f"{min(extra)} is for a table's path. Leave it out with arrays.")
+        raise InputError(f"{option(min(extra))} is for a table's path. Leave it out with arrays.")
     inputs, outputs = _matrix("X", data[0]), _matrix("y", data[1])
     if len(inputs) != len(outputs):
         raise InputError(
@@ -40,13 +41,13 @@ def read_columns(options: Mapping[str, Any]) -> Columns:
 
 
 def _from_file(path: PathLike, options: Mapping[str, Any]) -> Columns:
-    if options.get("decimal") not in (None, ".", ","):
-        raise InputError(f"decimal is {shown(options['decimal'])}. Give '.' or ','.")
+    if "decimal" in options:
+        one_of("decimal", options["decimal"], ".", ",")
     named = [_column_names(options, key) for key in ("target", "features", "ignore")]
     table = read_table(path, decimal=options.get("decimal"), expect=[*chain(*named)])
     targets, features, ignored = (list(dict.fromkeys(map(table.find, names))) for names in named)
     if not targets:
-        raise InputError(f"Name the column to predict, as --target {table.names[-1]!r}.")
+        raise InputError(f"Name the column to predict, as {option('target', table.names[-1])}.")
     if both := set(features) & set(targets):
         raise InputError(f"{table.names[min(both)]!r} is both a feature and a target. Choose one.")
     unused = {*targets, *ignored}
@@ -59,15 +60,15 @@ def _from_file(path: PathLike, options: Mapping[str, Any]) -> Columns:
     try:
         inputs = table.numbers(features)
     except InputError as error:
-        raise InputError(f"{error} To leave a column out, name it with --ignore.") from error
+        raise InputError(f"{error} To leave a column out, use {option('ignore')}.") from error
     names = (tuple(table.names[c] for c in chosen) for chosen in (features, targets))
     return Columns(np.asarray(inputs, np.float64), np.asarray(outputs, np.float64), *names)
 
 
 def _column_names(options: Mapping[str, Any], key: str) -> list[str]:
-    names = listed(key, options[key]) if key in options else []
+    names = listed(key, options[key], MAX_COLUMNS) if key in options else []
     if not all(isinstance(name, str) for name in names):
-        raise InputError(f"{key} is {shown(options[key])}. Give column names.")
+        raise InputError(f"{option(key)} is {shown(options[key])}. Give column names.")
     return names
 
 

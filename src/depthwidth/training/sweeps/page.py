@@ -1,8 +1,10 @@
 """The pictures and the page of a sweep."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from depthwidth.core import style
-from depthwidth.core.errors import InputError
+from depthwidth.core.arguments import one_of
 from depthwidth.core.page import (
     Block,
     Code,
@@ -21,9 +23,12 @@ from depthwidth.core.page import (
     render_fragment,
     render_page,
 )
+from depthwidth.core.printing import shortened
 from depthwidth.training.sweeps.analysis import readable
-from depthwidth.training.sweeps.results import SweepResult
 from depthwidth.training.sweeps.runs import TINY, Shape
+
+if TYPE_CHECKING:
+    from depthwidth.training.sweeps.results import SweepResult
 
 _ROWS = {"train": "Training", "val": "Validation"}
 _MOST_CURVES = len(style.COLOURS)
@@ -34,8 +39,7 @@ _TONES: dict[str, Literal["good", "mixed", "plain"]] = {"helped": "good", "hurt"
 
 def plot_curves(result: SweepResult, ax: Axes | None = None, rows: str = "val") -> Axes:
     """Lines are geometric means over the seeds, and bands run from the least to the greatest."""
-    if rows not in _ROWS:
-        raise InputError(f"rows is {rows!r}. Use 'train' or 'val'.")
+    one_of("rows", rows, *_ROWS)
     ax = style.axes(ax)
     shapes = _trained(result)
     best = sorted(shapes, key=lambda shape: shape.mean("val"))[:_MOST_CURVES]
@@ -148,7 +152,11 @@ def run_table(result: SweepResult) -> Table:
 
 
 def fragment(result: SweepResult) -> str:
-    blocks = [f"Sweep of {_title(result)}", *_findings(result), shape_table(result)]
+    blocks = [
+        f"Sweep of {shortened(result.title, _TITLE_LENGTH)}",
+        *_findings(result),
+        shape_table(result),
+    ]
     return render_fragment([*blocks, *_curve_pictures(result, ["val"])])
 
 
@@ -165,7 +173,7 @@ def page(result: SweepResult) -> str:
         parts.append(Part("Learning curves", _curve_pictures(result, ["val", "train"])))
     parts.append(Part("Runs", [run_table(result), *_rate_table(result)]))
     parts.append(Part("What was run", _method(result)))
-    return render_page("Depth against width", parts, _title(result))
+    return render_page("Depth against width", parts, shortened(result.title, _TITLE_LENGTH))
 
 
 def _findings(result: SweepResult) -> list[Block]:
@@ -236,9 +244,4 @@ def _legend(ax: Axes, title: str) -> None:
 
 
 def _short(shape: Shape) -> str:
-    return shape.label if len(shape.label) <= 20 else f"{shape.label[:17]}..."
-
-
-def _title(result: SweepResult) -> str:
-    title = result.title
-    return title if len(title) <= _TITLE_LENGTH else f"{title[:_TITLE_LENGTH]}..."
+    return shortened(shape.label, 20)

@@ -15,14 +15,12 @@ from depthwidth.training.sweeps.runs import Curve, RateTrial, Run, Shape
 from depthwidth.training.sweeps.shapes import Hidden
 
 if TYPE_CHECKING:
-    from types import ModuleType
-
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False)
 class SweepResult:
-    """Errors are estimates, in the target's units.
+    """Every run of a sweep, and what they show. Errors are estimates, in the target's units.
 
     `baseline_rmse` is the validation error of always answering with the training mean.
     `study` is all that the runs share: the target, the rows and the recipe.
@@ -131,25 +129,32 @@ class SweepResult:
 
     def plot_curves(self, ax: "Axes | None" = None, rows: str = "val") -> "Axes":
         """RMSE on the "val" or "train" rows against steps, with a band over the seeds."""
-        drawn: Axes = _report().plot_curves(self, ax, rows)
-        return drawn
+        from depthwidth.training.sweeps.page import plot_curves
+
+        return plot_curves(self, ax, rows)
 
     def plot_parameters(self, ax: "Axes | None" = None) -> "Axes":
         """Validation RMSE against the number of parameters, for each depth."""
-        drawn: Axes = _report().plot_parameters(self, ax)
-        return drawn
+        from depthwidth.training.sweeps.page import plot_parameters
+
+        return plot_parameters(self, ax)
 
     def plot_heat_map(self, ax: "Axes | None" = None) -> "Axes":
         """Validation RMSE by depth and width."""
-        drawn: Axes = _report().plot_heat_map(self, ax)
-        return drawn
+        from depthwidth.training.sweeps.page import plot_heat_map
+
+        return plot_heat_map(self, ax)
 
     def to_html(self) -> str:
         """The report, as one self-contained page."""
-        return str(_report().page(self))
+        from depthwidth.training.sweeps.page import page
+
+        return page(self)
 
     def _repr_html_(self) -> str:
-        return str(_report().fragment(self))
+        from depthwidth.training.sweeps.page import fragment
+
+        return fragment(self)
 
     def __str__(self) -> str:
         header, rows = self.table()
@@ -167,13 +172,6 @@ class SweepResult:
         return "\n".join(lines)
 
     __repr__ = __str__
-
-
-def _report() -> "ModuleType":
-    """Loaded late: drawing needs Matplotlib, and depends on this module in turn."""
-    from depthwidth.training.sweeps import page as sweep
-
-    return sweep
 
 
 def _rate_at_an_end(shape: Shape) -> list[str]:

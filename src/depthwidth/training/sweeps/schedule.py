@@ -4,7 +4,8 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from depthwidth.training.jobs import Job, Pool
+from depthwidth.core.pool import Pool
+from depthwidth.training.jobs import run_job
 from depthwidth.training.recipe import Recipe, Trial
 from depthwidth.training.state import State
 
@@ -37,7 +38,7 @@ def train_all(
     name: str,
     listener: Listener | None,
 ) -> None:
-    """Bring every state to its end, in place."""
+    """Train every trial to its end, updating `states` and calling `save` on the way."""
     cost = {trial: parameters[trial] * recipe.batch + _STEP_OVERHEAD for trial in states}
     total = recipe.steps * sum(cost.values())
 
@@ -56,7 +57,7 @@ def train_all(
             while waiting and running < pool.capacity():
                 trial = waiting.popleft()
                 seconds = CHECKPOINT_SECONDS * max(1, parameters[trial] / _LARGE_NETWORK)
-                pool.submit(Job(recipe, trial, states[trial], seconds))
+                pool.submit(trial, run_job, recipe, trial, states[trial], seconds)
                 running += 1
         finally:
             if unsaved:

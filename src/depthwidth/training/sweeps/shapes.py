@@ -5,16 +5,10 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
+from depthwidth.core.arguments import listed, option, whole
 from depthwidth.core.errors import InputError
 from depthwidth.training.recipe import count_parameters
-from depthwidth.training.sweeps.options import (
-    MAX_DEPTH,
-    MAX_PARAMETERS,
-    MAX_TRIALS,
-    MAX_WIDTH,
-    listed,
-    whole,
-)
+from depthwidth.training.sweeps.options import MAX_DEPTH, MAX_PARAMETERS, MAX_TRIALS, MAX_WIDTH
 
 Hidden = tuple[int, ...]
 
@@ -24,7 +18,8 @@ _DEFAULT_WIDTHS = (16, 64)
 
 def read_shapes(options: Mapping[str, Any], inputs: int, outputs: int) -> list[Hidden]:
     """Each shape once, in the order given."""
-    shapes = [_shape(s) for s in listed("hidden", options["hidden"])] if "hidden" in options else []
+    named = listed("hidden", options["hidden"], MAX_TRIALS) if "hidden" in options else []
+    shapes = [_shape(sizes) for sizes in named]
     if not shapes or options.keys() & {"depths", "widths", "budgets"}:
         shapes += _grid(options, inputs, outputs)
     for hidden in shapes:
@@ -38,7 +33,7 @@ def read_shapes(options: Mapping[str, Any], inputs: int, outputs: int) -> list[H
 
 
 def label(hidden: Hidden) -> str:
-    """As --hidden takes it, but a long run of equal layers is counted."""
+    """The shape for a reader: "40,10", or "6 layers of 8"."""
     if len(hidden) > 4 and len(set(hidden)) == 1:
         return f"{len(hidden)} layers of {hidden[0]}"
     return ",".join(map(str, hidden))
@@ -52,26 +47,25 @@ def stem(hidden: Hidden) -> str:
     )
 
 
+def _counts(name: str, given: Any, most: int) -> list[int]:
+    return [whole(name, count, 1, most) for count in listed(name, given, MAX_TRIALS)]
+
+
 def _shape(given: Any) -> Hidden:
-    sizes = listed("A shape in hidden", given)
+    sizes = _counts("hidden", given, MAX_WIDTH)
     if len(sizes) >= MAX_DEPTH:
         raise InputError(f"A shape has {len(sizes)} hidden layers. Use at most {MAX_DEPTH - 1}.")
-    return tuple(whole("A hidden layer's size", size, 1, MAX_WIDTH) for size in sizes)
+    return tuple(sizes)
 
 
 def _grid(options: Mapping[str, Any], inputs: int, outputs: int) -> list[Hidden]:
-    depths = [
-        whole("A depth, which counts the output layer,", depth, 2, MAX_DEPTH)
-        for depth in listed("depths", options.get("depths", _DEFAULT_DEPTHS))
-    ]
-    widths: list[int] = []
-    budgets: list[int] = []
-    if "budgets" in options:
-        given = listed("budgets", options["budgets"])
-        budgets = [whole("A budget", budget, 1, MAX_PARAMETERS) for budget in given]
+    depths = _counts("depths", options.get("depths", _DEFAULT_DEPTHS), MAX_DEPTH)
+    if 1 in depths:
+        raise InputError(f"{option('depths')} has 1. Depth counts the output layer: start at 2.")
+    budgets = _counts("budgets", options["budgets"], MAX_PARAMETERS) if "budgets" in options else []
+    widths = []
     if "widths" in options or not budgets:
-        given = listed("widths", options.get("widths", _DEFAULT_WIDTHS))
-        widths = [whole("A width", width, 1, MAX_WIDTH) for width in given]
+        widths = _counts("widths", options.get("widths", _DEFAULT_WIDTHS), MAX_WIDTH)
     if len(depths) * (len(widths) + len(budgets)) > MAX_TRIALS:
         raise InputError(f"The grid has more than {MAX_TRIALS:,} shapes. Use a smaller one.")
     return [

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.target import Target, make_target
 from depthwidth.training.dataset import Dataset, Floats64, Scaling
@@ -77,7 +78,7 @@ class Source(ABC):
         if cells > MAX_CELLS:
             raise InputError(
                 f"The rows hold {cells:,} numbers, past the limit of {MAX_CELLS:,}. "
-                "Use fewer rows, with train_size, val_size and test_size."
+                f"Use fewer rows, as with {option('train_size')}."
             )
 
 
@@ -129,15 +130,15 @@ class TableSource(Source):
             )
         if sampling.train_size is not None:
             raise InputError(
-                "train_size would leave rows of the data unused. "
-                "Set val_size and test_size, and the rest are trained on."
+                f"{option('train_size')} would leave rows of the data unused. Set "
+                f"{option('val_size')} and {option('test_size')}, and the rest are trained on."
             )
         held_out = max(2, round(_HELD_OUT_SHARE * rows))
         val, test = sampling.val_size or held_out, sampling.test_size or held_out
         if rows - val - test < 2:
             raise InputError(
                 f"Holding out {val:,} and {test:,} of {rows:,} rows leaves too few to train on. "
-                "Lower val_size or test_size."
+                f"Lower {option('val_size')} or {option('test_size')}."
             )
         self.sizes = (rows - val - test, val, test)
         self._check_size()
@@ -169,12 +170,13 @@ def read_source(options: Mapping[str, Any], sampling: Sampling) -> Source:
         return TableSource(f"{', '.join(columns.output_names)} in {name}", columns, sampling)
     if "formula" not in options:
         raise InputError(
-            "There is nothing to train on. Give a formula, a .toml spec, or --data with --target."
+            "There is nothing to train on. Give a formula, a .toml spec, or "
+            f"{option('data')} with {option('target')}."
         )
     formula = options["formula"]
     if not isinstance(formula, Target):
         if isinstance(formula, str) and formula.lower().endswith((".csv", ".tsv")):
-            raise InputError(f"{formula} looks like a table. Give it as --data, with --target.")
+            raise InputError(f"{formula} looks like a table. Give it as {option('data', formula)}.")
         formula = make_target(*(options.get(key) for key in _FORMULA_KEYS))
     elif len(formula_keys) > 1:
         raise InputError(f"A Target has its domain already. Leave out {formula_keys[1]}.")

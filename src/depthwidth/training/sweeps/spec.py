@@ -7,16 +7,17 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from depthwidth.core.arguments import shown
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, as_text, read_limited
-from depthwidth.training.sweeps.options import shown
+from depthwidth.core.stamps import stamp, stamped_version
 
 SPEC_VERSION = 1
 MAX_SPEC_BYTES = 1 << 18
 
 # A spec may come from anyone, so it cannot name a scheduler to send the data to.
 KEYS = frozenset(
-    """version formula box dist const data target features ignore decimal hidden depths widths
+    """formula box dist const data target features ignore decimal hidden depths widths
     budgets seeds rates steps batch activation optimizer momentum schedule decay decay_every
     min_rate init keep scale train_size val_size test_size data_seed output workers""".split()  # noqa: SIM905
 )
@@ -34,12 +35,8 @@ def read_spec(path: PathLike) -> dict[str, Any]:
     """The spec's options, with paths taken from its own folder."""
     path = Path(path.strip() if isinstance(path, str) else path)
     options = _parse(path)
-    version = options.pop("version", SPEC_VERSION)
-    if type(version) is not int or version != SPEC_VERSION:
-        raise InputError(
-            f"{path} has version {shown(version)}, and this release reads version "
-            f"{SPEC_VERSION}. Correct it, or upgrade depthwidth."
-        )
+    stamped_version(options, "spec", SPEC_VERSION, path)
+    options = {key: value for key, value in options.items() if key not in stamp("spec", 1)}
     for key in options:
         if key not in KEYS:
             raise InputError(f"{path} has the unknown key {shown(key)}. {_suggestion(key)}")
@@ -74,7 +71,7 @@ def _check_table(path: Path, key: str, table: Any) -> None:
     if not isinstance(table, dict):
         raise InputError(f"{path}: {key} must be a table. Write it as {key} = {{ x = ... }}.")
     for name, value in table.items():
-        if name in KEYS and name in ("hidden", "seeds", "steps", "rates", "formula", "output"):
+        if name in ("hidden", "seeds", "steps", "rates", "formula", "output"):
             raise InputError(f"{path}: {name} stands inside [{key}]. Move it above that line.")
         if not (isinstance(value, str) or (key != "dist" and _is_numeric(value))):
             raise InputError(
@@ -96,6 +93,6 @@ def _beside(spec: Path, key: str, value: Any) -> Path:
 
 def _suggestion(key: str) -> str:
     if key == "scheduler":
-        return "Give the scheduler on the command line."
+        return "Give the scheduler on the command line, or as a keyword."
     close = difflib.get_close_matches(key[:40], sorted(KEYS), n=1)
     return f"Did you mean {close[0]}?" if close else f"Use {', '.join(sorted(KEYS))}."

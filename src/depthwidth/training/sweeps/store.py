@@ -1,11 +1,9 @@
-"""A sweep's folder: one study, one writer, and every file replaced atomically."""
+"""A sweep's folder. One process writes in it at a time, and replaces each file atomically."""
 
 import contextlib
-import csv
-import io
 import json
 import platform
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -16,6 +14,8 @@ from filelock import FileLock, Timeout
 from depthwidth import __version__
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, make_folder, read_limited, write_atomically
+from depthwidth.core.stamps import stamp, stamped_version
+from depthwidth.core.tables import format_csv
 from depthwidth.exchange import load, to_onnx_bytes
 from depthwidth.training.recipe import Trial
 from depthwidth.training.state import State
@@ -55,7 +55,7 @@ class Store:
             )
 
     def begin(self, trials: Sequence[Trial]) -> None:
-        """Claim the folder for the study, and record what is asked of it now."""
+        """Write spec.json, which marks the folder as this study's."""
         current = environment()
         spec = {
             "study": self._study,
@@ -98,14 +98,14 @@ class Store:
         # Shapes are written 40x10: in much of the world a spreadsheet reads 40,10 as a number.
         runs = [("x".join(map(str, run.hidden)), run, run.summary()) for run in result.runs]
         rows = ([shape, *(facts[column] for column in _COLUMNS)] for shape, _, facts in runs)
-        self._write("results.csv", _csv(["hidden", *_COLUMNS], rows))
+        self._write("results.csv", format_csv(["hidden", *_COLUMNS], rows))
         points = (
             [shape, run.seed, *point]
             for shape, run, _ in runs
             for point in zip(run.curve.steps, run.curve.train, run.curve.val, strict=True)
         )
         self._write(
-            "curves.csv", _csv(["hidden", "seed", "step", "train_rmse", "val_rmse"], points)
+            "curves.csv", format_csv(["hidden", "seed", "step", "train_rmse", "val_rmse"], points)
         )
         self._write("report.html", result.to_html())
 
@@ -133,7 +133,7 @@ class Store:
 
 @contextlib.contextmanager
 def locked_store(path: PathLike, study: Mapping[str, Any]) -> Iterator[Store]:
-    """The system releases the lock however the process ends."""
+    """The folder, locked against other sweeps until the block or the process ends."""
     folder = make_folder(path)
     lock = FileLock(folder / ".lock")
     try:
@@ -171,7 +171,7 @@ def open_sweep(folder: PathLike) -> SweepResult:
 
 
 def _stamped(data: Mapping[str, Any], indent: int | None = 1) -> str:
-    stamped = {"format": _FORMAT, "version": FOLDER_VERSION, **data}
+    stamped = {**stamp("sweep", FOLDER_VERSION), "format": _FORMAT, **data}
     return json.dumps(stamped, indent=indent, allow_nan=False) + "\n"
 
 
@@ -183,11 +183,7 @@ def _read(path: Path) -> dict[str, Any]:
         data = None
     if not isinstance(data, dict) or data.get("format") != _FORMAT:
         raise InputError(f"{path} is damaged, or is not a sweep's. Choose another folder.")
-    if data.get("version") != FOLDER_VERSION:
-        raise InputError(
-            f"{path} has format version {data.get('version')!r}, and this release reads version "
-            f"{FOLDER_VERSION}. Upgrade depthwidth."
-        )
+    stamped_version(data, "sweep", FOLDER_VERSION, path)
     return data
 
 
@@ -199,9 +195,3 @@ def _difference(saved: Any, wanted: Mapping[str, Any]) -> str:
         if saved.get(name) != value:
             return f"it has {name} = {saved.get(name)}, not {value}"
     return "its settings differ"
-
-
-def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    stream = io.StringIO()
-    csv.writer(stream, lineterminator="\n").writerows([header, *rows])
-    return stream.getvalue()

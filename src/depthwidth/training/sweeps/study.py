@@ -2,19 +2,20 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import asdict
 from itertools import product
 from typing import Any
 
+from depthwidth.core.arguments import option, shown
 from depthwidth.core.errors import InputError
+from depthwidth.core.pool import check_pool
 from depthwidth.training.dataset import Dataset
+from depthwidth.training.jobs import Machines, shared_rows
 from depthwidth.training.recipe import Recipe, Trial, count_parameters
 from depthwidth.training.state import State
 from depthwidth.training.sweeps import options as reading
-from depthwidth.training.sweeps.cluster import ClusterPool, cluster_pool
-from depthwidth.training.sweeps.local import LocalPool, local_pool
 from depthwidth.training.sweeps.results import SweepResult
 from depthwidth.training.sweeps.runs import Curve, RateTrial, Run
 from depthwidth.training.sweeps.schedule import Listener, train_all
@@ -95,16 +96,15 @@ def run_sweep(options: Mapping[str, Any], progress: Listener | None) -> SweepRes
     study = Study(options)
     output = options.get("output")
     if output is not None and not (isinstance(output, str | os.PathLike) and str(output)):
-        raise InputError(f"output is {reading.shown(output)}. Give the path of a folder.")
-    if "workers" in options:
-        reading.whole("workers", options["workers"], 1, reading.MAX_WORKERS)
-        if "scheduler" in options:
-            raise InputError("A cluster brings its own workers. Give workers or scheduler.")
+        raise InputError(f"{option('output')} is {shown(output)}. Give the path of a folder.")
+    scheduler = options.get("scheduler")
+    machines = Machines(check_pool(options.get("workers"), scheduler), scheduler)
     with ExitStack() as stack:
         folder = output or stack.enter_context(tempfile.TemporaryDirectory())
         store = stack.enter_context(locked_store(folder, study.shared()))
         states = {trial: store.load(trial) for trial in study.trials}
-        data = _train(study, states, store, options, progress)
+        data = _train(study, states, store, machines, progress)
+        devices = {device for state in states.values() for device in state.devices}
         result = SweepResult(
             title=study.source.title,
             runs=tuple(
@@ -113,7 +113,7 @@ def run_sweep(options: Mapping[str, Any], progress: Listener | None) -> SweepRes
             ),
             baseline_rmse=data.constant_rmse(data.val),
             study=study.shared(),
-            environment=environment() | {"devices": _devices(list(states.values()))},
+            environment=environment() | {"devices": ", ".join(sorted(devices))},
             folder=store.folder if output else None,
         )
         if output:
@@ -125,25 +125,18 @@ def _train(
     study: Study,
     states: dict[Trial, State],
     store: Store,
-    options: Mapping[str, Any],
+    machines: Machines,
     progress: Listener | None,
 ) -> Dataset:
     unfinished = sum(state.status == "running" for state in states.values())
     with ExitStack() as stack:
         # Workers start first, so that they load JAX while the rows are drawn.
-        pool: LocalPool | ClusterPool | None = None
-        if unfinished and "scheduler" in options:
-            pool = stack.enter_context(cluster_pool(options["scheduler"]))
-        elif unfinished:
-            pool = stack.enter_context(local_pool(store.folder, options.get("workers"), unfinished))
+        pool = stack.enter_context(machines.pool(unfinished)) if unfinished else None
         data = study.source.dataset()
         store.begin(study.trials)
         if pool:
-            pool.share(data)
+            scratch = None if machines.scheduler else store.folder
+            pool.share(stack.enter_context(shared_rows(data, scratch)))
             sizes = {trial: study.parameters[trial.hidden] for trial in states}
             train_all(pool, study.recipe, states, sizes, store.save, study.source.title, progress)
     return data
-
-
-def _devices(states: Sequence[State]) -> str:
-    return ", ".join(sorted({device for state in states for device in state.devices}))
