@@ -15,6 +15,7 @@ ORACLE = {
         name: getattr(mp, name)
         for name in ["exp", "log", "sin", "cos", "tan", "atan", "tanh", "erf", "sqrt"]
     },
+    **{name: getattr(mp, name) for name in ["asin", "acos", "asinh", "acosh", "atanh"]},
     "sigmoid": lambda x: 1 / (1 + mp.exp(-x)),
     "softplus": lambda x: mp.log1p(mp.exp(x)),
     "gelu": lambda x: x * mp.ncdf(x),

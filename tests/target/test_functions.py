@@ -7,39 +7,25 @@ import pytest
 from exact_values import ORACLE, holds, interval, mp, number, probes, without_dust
 
 from depthwidth.core.rigor import Ball, Interval, rational, working_precision
-from depthwidth.target.functions import (
-    FUNCTIONS,
-    Function,
-    OutsideDomain,
-    power_range,
-    power_slope,
-    power_taylor,
-    power_values,
-)
+from depthwidth.target.functions import FUNCTIONS, OutsideDomain, power
 from depthwidth.target.functions.gaussian import GELU_MINIMISER
 
 EXPONENTS = [Fraction(text) for text in ("2", "3", "6", "-1", "-2", "1/2", "-1/2", "3/2", "7/10")]
 SPANS = [(-0.25, 0.5), (0, 1), (-1, 0), (0.125, 0.25), (-3, -0.5), (2, 4), (-8, 8), (12, 13)]
+SPANS[6:6] = [(-0.75, -0.625), (1.25, 1.375), (1.5, 1.5625)]
 
 
-def power(exponent):
+def power_case(exponent):
     def exact(x):
         return x ** int(exponent) if exponent.denominator == 1 else x ** number(exponent)
 
-    record = Function(
-        f"x^({exponent})",
-        lambda x: power_values(x, exponent),
-        lambda span: power_range(span, exponent),
-        lambda span: power_slope(span, exponent),
-        lambda ball, length: power_taylor(ball, exponent, length),
-    )
-    return pytest.param(record, exact, id=record.name)
+    return pytest.param(power(exponent), exact, id=f"x^({exponent})")
 
 
 every_rule = pytest.mark.parametrize(
     ("record", "exact"),
     [pytest.param(record, ORACLE[name], id=name) for name, record in FUNCTIONS.items()]
-    + [power(exponent) for exponent in EXPONENTS],
+    + [power_case(exponent) for exponent in EXPONENTS],
 )
 
 
@@ -94,7 +80,7 @@ def test_slopes_hold_every_difference_quotient(record, exact):
 @every_rule
 def test_taylor_coefficients_hold_across_wide_balls(record, exact):
     smooth = 0
-    for lo, hi in [*SPANS[:6], (0.75, 0.75)]:
+    for lo, hi in [*SPANS[:9], (0.75, 0.75)]:
         terms = record.taylor(interval(lo, hi).ball(), 6)
         if terms is None:
             continue
@@ -109,14 +95,26 @@ def test_taylor_coefficients_hold_across_wide_balls(record, exact):
 
 @every_rule
 def test_the_longest_series_sums_to_the_function(record, exact):
-    terms = record.taylor(Ball(0.75), 64)
+    centre = 0.5 if record.domain and record.domain.hi else 1.75 if record.name == "acosh" else 0.75
+    terms = record.taylor(Ball(centre), 64)
     total = sum(number(Interval.around(term).middle) / 8**k for k, term in enumerate(terms))
     assert len(terms) == 64
-    assert abs(total - exact(number(0.875))) < 1e-33
+    assert abs(total - exact(number(centre + 0.125))) < 1e-33
 
 
 @pytest.mark.parametrize(
-    ("name", "lo", "hi"), [("log", 0, 1), ("log", -2, -1), ("tan", 1.5, 1.625), ("tan", -5, -4.5)]
+    ("name", "lo", "hi"),
+    [
+        ("asin", 0, 1.5),
+        ("acos", -2, 0),
+        ("acosh", -3, -2),
+        ("atanh", 0, 1),
+        ("atanh", 2, 3),
+        ("log", 0, 1),
+        ("log", -2, -1),
+        ("tan", 1.5, 1.625),
+        ("tan", -5, -4.5),
+    ],
 )
 def test_leaving_a_domain_is_refused(name, lo, hi):
     record = FUNCTIONS[name]
@@ -131,12 +129,12 @@ def test_there_is_no_series_on_a_kink_or_at_a_root_of_zero():
     kinked = [record for record in FUNCTIONS.values() if record.kinks]
     assert {record.name for record in kinked} == {"abs", "relu"}
     assert all(record.taylor(Ball(record.kinks[0]), 2) is None for record in kinked)
-    assert power_taylor(Ball(0), Fraction(3, 2), 2) is None
-    assert power_taylor(Ball(1, 2), Fraction(-1), 2) is None
+    assert power(Fraction(3, 2)).taylor(Ball(0), 2) is None
+    assert power(Fraction(-1)).taylor(Ball(1, 2), 2) is None
 
 
 def test_ends_are_exact_where_a_domain_depends_on_them():
-    assert power_range(interval(0, "0.01"), Fraction(1, 2)) == interval(0, "0.1")
+    assert power(Fraction(1, 2)).range(interval(0, "0.01")) == interval(0, "0.1")
     assert FUNCTIONS["log"].range(interval(1, 2)).lo == 0
     assert FUNCTIONS["sin"].range(interval(0, 2)) == interval(0, 1)
     assert FUNCTIONS["cos"].range(interval(0, 1)).hi == 1
@@ -153,3 +151,10 @@ def test_the_minimiser_of_gelu_is_bracketed():
         mp.diff(ORACLE["gelu"], number(end)) for end in (GELU_MINIMISER.lo, GELU_MINIMISER.hi)
     ]
     assert slopes[0] < 0 < slopes[1]
+
+
+def test_a_range_reaches_as_near_the_end_of_a_domain_as_it_is_asked():
+    near = 1 - Fraction(1, 3**120)
+    for name, lo, hi in [("asin", -near, 1), ("acosh", 2 - near, 2), ("atanh", -near, near)]:
+        found = FUNCTIONS[name].range(interval(lo, hi))
+        assert all(holds(found, ORACLE[name](number(end))) for end in (lo, hi))

@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 from depthwidth.core.errors import InputError
-from depthwidth.target.distributions import Radial, parse_distribution
+from depthwidth.target.distributions.laws import Radial
+from depthwidth.target.distributions.reading import parse_distribution
 
 
 def draw(text, dimension, count=20_000):
@@ -55,7 +56,8 @@ def test_the_text_is_exact_and_reads_back():
         ("radial(min=2, max=1)", "min < max"),
         ("radial(min=-1)", "min < max"),
         ("radial(max=1/0)", "Cannot read max"),
-        ("radial(max=1e999999999)", "Cannot read max"),
+        ("radial(max=1e999999999)", "within the limit"),
+        ("radial(max=1e99)", "Cannot read max"),
         ("radial(max=1, max=2)", "twice"),
         ("radial(r=1)", "no parameter"),
         ("normal(3)", "no parameter"),

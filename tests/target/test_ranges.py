@@ -6,6 +6,7 @@ from exact_values import function_of, holds, mp, number, probes, random_formula
 
 from depthwidth.core.errors import InputError
 from depthwidth.target import make_target
+from depthwidth.target.formula.poles import proven_ranges
 from depthwidth.target.formula.ranges import Ranges
 
 SQUARE = {"x": "-1:1", "y": "-1:1"}
@@ -13,9 +14,7 @@ SQUARE = {"x": "-1:1", "y": "-1:1"}
 
 def output_range(text, box):
     target = make_target(text, box)
-    ranges = Ranges(target.formula, target.box)
-    ranges.validate()
-    return ranges[target.formula.outputs[0]]
+    return proven_ranges(target.formula, target.box)[target.formula.outputs[0]]
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -92,6 +91,9 @@ def test_the_order_of_questions_does_not_matter():
         ("exp(exp(x))", "0:10", r"exp\(exp\(x\)\) overflows at x = 10\..*Shrink the box"),
         ("tan(x)", "0:pi/2", r"tan\(x\) may have a pole"),
         ("sqrt(sin(x))", "0:pi", r"may be undefined.*relu\(sin\(x\)\)"),
+        ("asin(x)", "0:2", r"asin\(x\) is undefined at x = 2\. .* x stays between -1 and 1"),
+        ("acosh(x)", "0:2", r"undefined at x = 0\. .* x stays at least 1"),
+        ("atanh(x)", "0:1", r"undefined at x = 1\. .* x stays strictly between -1 and 1"),
         ("1/((x<=0.5)-0.5)", "0:1", "may have a pole"),
     ],
 )

@@ -26,7 +26,7 @@ from depthwidth.compiler.request import MAX_NEURONS, Request
 from depthwidth.core.errors import CheckFailed
 from depthwidth.core.rigor import float_up
 from depthwidth.target import Target
-from depthwidth.target.formula.ranges import Ranges
+from depthwidth.target.formula.poles import proven_ranges
 
 # The search gives up once failed proofs have covered this many neurons, and number at least 4.
 _MOST_WASTED = 24_000
@@ -44,8 +44,7 @@ class Compiler:
 
     def __init__(self, target: Target) -> None:
         assert target.box is not None
-        self.target, self.ranges = target, Ranges(target.formula, target.box)
-        self.ranges.validate()
+        self.target, self.ranges = target, proven_ranges(target.formula, target.box)
         outputs = target.formula.outputs
         self.size = max(float_up(self.ranges[output].magnitude) for output in outputs)
         with np.errstate(all="ignore"):

@@ -6,13 +6,13 @@ from fractions import Fraction
 from typing import Literal
 
 from depthwidth.target.formula.graph import (
-    Call,
     Formula,
     Input,
     Linear,
     Maximum,
     Node,
     Product,
+    left_slope,
     operands,
 )
 from depthwidth.target.formula.univariate import Terms, split_off, terms_of
@@ -76,7 +76,7 @@ class Variables:
         self.affine.add(position)
 
     def _merges(self, node: Node) -> bool:
-        kinked = isinstance(node, Call) and node.function in ("abs", "relu")
+        kinked = left_slope(node) is not None
         smooth = not (kinked or isinstance(node, Product | Maximum))
         return self._merging == "whole" or (self._merging == "chains" and smooth)
 

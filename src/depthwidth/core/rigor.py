@@ -7,7 +7,7 @@ ends with `lower` and `upper` first.
 import math
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -18,25 +18,16 @@ from flint import ctx
 from flint import fmpq as Rational
 from flint import fmpq_poly as Polynomial
 from flint import fmpz_mat as IntegerMatrix
+from flint import nmod_mat as ModularMatrix
 
 __all__ = [
-    "MAX_SERIES_LENGTH",
     "Ball",
     "BallPolynomial",
     "IntegerMatrix",
-    "Interval",
+    "ModularMatrix",
     "Polynomial",
     "Rational",
     "Series",
-    "coefficients",
-    "float_down",
-    "float_up",
-    "lower",
-    "make_series",
-    "rational",
-    "to_fraction",
-    "upper",
-    "working_precision",
 ]
 
 PRECISION_BITS = 128
@@ -56,6 +47,11 @@ def working_precision(bits: int = PRECISION_BITS) -> Iterator[None]:
             yield
         finally:
             ctx.prec, ctx.cap = previous
+
+
+def more_precision(bits: int) -> AbstractContextManager[None]:
+    """`working_precision`, with this many bits more than are in use."""
+    return working_precision(ctx.prec + bits)
 
 
 def rational(value: int | float | Fraction | Rational) -> Rational:
@@ -143,6 +139,9 @@ class Interval:
     @property
     def magnitude(self) -> Rational:
         return max(-self.lo, self.hi)
+
+    def holds(self, value: Rational) -> bool:
+        return self.lo <= value <= self.hi
 
     def ball(self) -> Ball:
         return Ball(self.lo).union(Ball(self.hi))

@@ -15,7 +15,7 @@ from depthwidth.floors.request import MAX_INPUTS, check_depth, check_hidden, che
 from depthwidth.floors.sources import Source, mse_sources, sup_sources
 from depthwidth.floors.witness import Bound, Witness, corners, displacement, unit_vector
 from depthwidth.target import Target
-from depthwidth.target.formula.ranges import Ranges
+from depthwidth.target.formula.poles import proven_ranges
 
 _ZERO = Rational(0)
 _RETUNINGS = 8
@@ -60,7 +60,7 @@ class Floors:
                 "for the largest error then holds for the whole formula too."
             )
         self.target, self.norm, box = target, check_norm(norm), target.box
-        Ranges(target.formula, box).validate()
+        proven_ranges(target.formula, box)
         self._share = Rational(1)
         with _proving():
             if self.norm == "sup":

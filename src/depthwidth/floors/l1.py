@@ -7,6 +7,7 @@ from typing import Any
 
 from depthwidth.core.arguments import option, shown
 from depthwidth.core.errors import InputError
+from depthwidth.core.exact import exact_number
 from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.core.rigor import (
     Ball,
@@ -29,7 +30,6 @@ RATE = "Ω̃(min{1/ε, exp(Ω(d))})"
 
 _MAX_PIECES = 2000
 _LARGEST = 10**30
-_MAX_NUMBER_TEXT = 100
 _STRICTLY_BELOW = 1 - Rational(1, 2**100)
 
 
@@ -140,14 +140,7 @@ def _profile(target: Target) -> tuple[Formula, Fraction]:
 
 def _positive(name: str, given: object) -> Fraction:
     """A float stands for the decimal that it prints as, so 0.1 is a tenth."""
-    text = str(given).strip()
-    try:
-        # The float comes first: it is cheap for any exponent, where the fraction is not.
-        numerator = float(text.partition("/")[0])
-        if len(text) <= _MAX_NUMBER_TEXT and 1 / _LARGEST <= numerator <= float(_LARGEST):
-            value = Fraction(text)
-            if value >= Fraction(1, _LARGEST):
-                return value
-    except (ValueError, ZeroDivisionError):
-        pass
+    value = None if isinstance(given, bool) else exact_number(given)
+    if value is not None and Fraction(1, _LARGEST) <= value <= _LARGEST:
+        return value
     raise InputError(f"{option(name)} is {shown(given)}. Give a number from 1e-30 to 1e30.")

@@ -16,7 +16,7 @@ from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.result import Inspection
 from depthwidth.inspection.scope import Scope, choose_scope, in_order_of
 from depthwidth.network.limits import require_storable
-from depthwidth.target.formula.ranges import Ranges
+from depthwidth.target.formula.poles import proven_ranges
 
 __all__ = ["EstimatedError", "Inspection", "ProvenError", "inspect"]
 
@@ -58,7 +58,7 @@ def inspect(
     require_storable(network.layers)
     scope, target = choose_scope(network, box, against, const, fix, through, reading.box)
     if scope and target:
-        Ranges(target.formula, scope.hull).validate()
+        proven_ranges(target.formula, scope.hull)
     folder = None if output is None else make_folder(output)
     result = Inspection(in_order_of(network, scope.hull.names) if scope else network, scope, target)
     try:

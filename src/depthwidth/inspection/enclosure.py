@@ -19,7 +19,7 @@ from depthwidth.inspection.scope import Scope
 from depthwidth.inspection.witness import Witness, clipped, error_at
 from depthwidth.network import FloatArray
 from depthwidth.target.formula.graph import Formula
-from depthwidth.target.formula.ranges import Ranges
+from depthwidth.target.formula.poles import proven_ranges
 
 MAX_WORK = 3_000_000
 _HIGHEST_EXACT_DEGREE = 16
@@ -79,8 +79,7 @@ def enclose_error(
     """Bounds on the sup error and the MSE, in float64 or, if that is too coarse, more digits."""
     where = scope.slice
     assert where is not None
-    ranges = Ranges(formula, scope.hull)
-    ranges.validate()
+    ranges = proven_ranges(formula, scope.hull)
     witnesses: list[Witness] = []
 
     def witness(coordinates: FloatArray) -> float:

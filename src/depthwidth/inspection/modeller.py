@@ -18,13 +18,13 @@ from depthwidth.target.formula.graph import (
     Input,
     Linear,
     Maximum,
+    Node,
     Power,
     Product,
+    left_slope,
     operands,
 )
 from depthwidth.target.formula.ranges import Ranges
-
-_KINKS = ("abs", "relu")
 
 
 def degrees(formula: Formula) -> list[int | None]:
@@ -44,10 +44,10 @@ def degrees(formula: Formula) -> list[int | None]:
     return found
 
 
-def _needs_patches(node: object) -> bool:
+def _needs_patches(node: Node) -> bool:
     if isinstance(node, Power):
         return node.exponent < 1 or node.exponent.denominator > 1
-    return isinstance(node, Call) and node.function not in _KINKS
+    return isinstance(node, Call) and left_slope(node) is None
 
 
 class Modeller:
@@ -105,9 +105,9 @@ class Modeller:
             zero, half, one = map(arithmetic.number, (0, 0.5, 1))
             doubt = np.where(maybe & ~surely, half, zero)
             return model.constant(np.where(surely, one, doubt), doubt)
-        if isinstance(node, Call) and node.function in _KINKS:
+        if (slope := left_slope(node)) is not None:
             positive = model.relu(low, high)
-            if node.function == "relu":
+            if slope == 0:
                 return positive
             # Not 2·relu(u) − u, which would count the radius of u three times.
             return positive + (-model).relu(-high, -low)

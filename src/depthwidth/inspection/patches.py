@@ -15,7 +15,7 @@ from depthwidth.inspection.arithmetic import TINY, Arithmetic, Array
 from depthwidth.inspection.models import Model
 from depthwidth.target.formula.enclosure import enclose
 from depthwidth.target.formula.graph import Formula, Power, operands
-from depthwidth.target.formula.series import taylor
+from depthwidth.target.formula.series import expansion
 
 _TERMS = 11
 _NEGLIGIBLE = Rational(1, 2**100)
@@ -91,7 +91,7 @@ class Patches:
 
     def _prove(self, centre: Rational, radius: Rational) -> _Patch:
         reach = Interval.point(centre).widened(radius)
-        series = self._series(centre, radius, reach)
+        series = self._series(radius, reach)
         if series:
             terms, remainder = series
             size = sum((abs(term) for term in terms), _NEGLIGIBLE)
@@ -103,18 +103,13 @@ class Patches:
         terms, error = min(filter(None, choices), key=lambda choice: choice[1])
         return self._stored(terms, error, is_precise=error <= _NEGLIGIBLE * rational(2.0**-60))
 
-    def _series(
-        self, centre: Rational, radius: Rational, reach: Interval
-    ) -> tuple[list[Rational], Rational] | None:
+    def _series(self, radius: Rational, reach: Interval) -> tuple[list[Rational], Rational] | None:
         """Taylor's polynomial at the centre, with Lagrange's remainder."""
-        formula, node, operand = self._formula, self._node, self._operand
-        wide = taylor(formula, node, {operand: (reach.ball(), Ball(radius))}, _TERMS + 1)
-        exact = wide and taylor(formula, node, {operand: (Ball(centre), Ball(radius))}, _TERMS)
-        if not (wide and exact):
+        found = expansion(self._formula, self._node, self._operand, reach, Ball(radius), _TERMS)
+        if found is None:
             return None
         try:
-            terms = [Interval.around(term) for term in exact]
-            remainder = upper(abs(wide[-1]))
+            terms, remainder = [Interval.around(term) for term in found[0]], upper(abs(found[1]))
         except OverflowError:
             return None
         remainder = sum((term.radius for term in terms), remainder)

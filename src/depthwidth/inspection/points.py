@@ -9,27 +9,23 @@ from fractions import Fraction
 import numpy as np
 
 from depthwidth.core.errors import InputError
+from depthwidth.core.exact import exact_number
 from depthwidth.core.files import PathLike
+from depthwidth.core.printing import shortened
 from depthwidth.core.tables import read_matrix, read_table
-from depthwidth.target.formula.constants import number_text
-from depthwidth.target.formula.tokens import exact_decimal, shortened
 
-_DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_NUMBER = re.compile(rf"\s*({_DECIMAL})\s*(?:/\s*(0*[1-9][0-9]*)\s*)?")
 _LARGEST = Fraction(10) ** 300
 # A miss looks for the nearest spelling, which is slow. Past this, only exact names are tried.
 _MOST_NAMES_TRIED = 100
 
 
-def exact_number(given: object) -> Fraction | None:
-    """A number, or text such as -0.25 or 1/3. None for anything else."""
-    text = given.replace("−", "-") if isinstance(given, str) else number_text(given)
-    match = _NUMBER.fullmatch(text or "")
-    if match is None:
-        return None
-    value = exact_decimal(match[1]) / exact_decimal(match[2] or "1")
-    if abs(value) > _LARGEST:
-        raise InputError(f"{shortened(match[0])} is past the limit of 1e300. Use a smaller number.")
+def coordinate(given: object) -> Fraction | None:
+    """A number that fits float64, or text such as -0.25 or 1/3. None for anything else."""
+    value = exact_number(given)
+    if value is not None and abs(value) > _LARGEST:
+        raise InputError(
+            f"{shortened(str(given))} is past the limit of 1e300. Use a smaller number."
+        )
     return value
 
 
@@ -95,7 +91,7 @@ def _names_a_file(text: str) -> bool:
 
 
 def _coordinate(given: object) -> Fraction:
-    if (value := exact_number(given)) is None:
+    if (value := coordinate(given)) is None:
         raise InputError(
             f"Cannot read {shortened(str(given))!r} in a point of --through. "
             "Give finite numbers with commas between, as 0,0.5,1/3, or a CSV file."

@@ -11,7 +11,7 @@ from typing import Any
 from depthwidth.core.arguments import option, shown
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import abridged, shortened
-from depthwidth.inspection.points import exact_number, read_points
+from depthwidth.inspection.points import coordinate, read_points
 from depthwidth.inspection.regions import Slice
 from depthwidth.network import Layer, Network
 from depthwidth.network.float_box import FloatBox
@@ -104,7 +104,7 @@ def _fixed_values(fix: object) -> dict[str, Fraction]:
         raise InputError('Cannot read fix. Give a mapping by name, as fix={"z": 0.5}.')
     values = {}
     for name, given in (fix or {}).items():
-        if (value := exact_number(given)) is None:
+        if (value := coordinate(given)) is None:
             raise InputError(f"Cannot fix {name} at {shown(given)}. Give a number, as 0.5 or 1/3.")
         values["".join(str(name).split())] = value
     return values
@@ -118,7 +118,7 @@ def _widened(box: Mapping[str, Any], fixed: dict[str, Fraction]) -> Mapping[str,
     for name, given in box.items():
         ends = given.split(":") if isinstance(given, str) else given
         if "[" not in str(name) and isinstance(ends, list | tuple) and len(ends) == 2:
-            low, high = map(exact_number, ends)
+            low, high = map(coordinate, ends)
             if low is not None and low == high:
                 if fixed.setdefault(str(name).strip(), low) != low:
                     raise InputError(f"{name} is held at two values. Give it one.")

@@ -9,20 +9,21 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
+from depthwidth.core.exact import number_text
+from depthwidth.core.printing import shortened
 from depthwidth.target.box import Box
-from depthwidth.target.distributions import Distribution, parse_distribution
-from depthwidth.target.distributions.transformed import Transformed, split_of
+from depthwidth.target.distributions import Distribution
 from depthwidth.target.formula.arrays import Value, array, described, entries, shape_of
 from depthwidth.target.formula.boxes import box_text, read_box
 from depthwidth.target.formula.builder import GraphBuilder, Scalar, Shorthands
-from depthwidth.target.formula.constants import constant_value, number_text, store_constant
+from depthwidth.target.formula.constants import constant_value, store_constant
 from depthwidth.target.formula.graph import Formula
 from depthwidth.target.formula.limits import MAX_INPUTS
 from depthwidth.target.formula.lowering import lower
-from depthwidth.target.formula.radial import affine_rows
 from depthwidth.target.formula.symbolic import is_symbolic, symbolic_text
-from depthwidth.target.formula.tokens import NAME, plain_name, shortened
+from depthwidth.target.formula.tokens import NAME, plain_name
 
 _DECLARATION = re.compile(rf"\s*({NAME})\s*(?:\[\s*([0-9]{{1,18}})\s*\]\s*)?")
 
@@ -205,12 +206,15 @@ def _unpack(data: object) -> tuple[list[str], list[_Variable], dict[str, Any]]:
     seen = set()
     for name in [*(variable.name for variable in variables), *map(_constant_name, constants)]:
         if name in seen:
-            raise InputError(f"{name} is declared twice. Give it one --box, --dist or --const.")
+            kinds = f"{option('box')}, {option('dist')} or {option('const')}"
+            raise InputError(f"{name} is declared twice. Give it one {kinds}.")
         seen.add(name)
     if not variables:
         # An undeclared variable in the formula makes the more helpful message.
         _formula(texts, variables, constants)
-        raise InputError("There is no input. Give one with its range, as --box x=0:1.")
+        raise InputError(
+            f"There is no input. Give one with its range, as {option('box', {'x': '0:1'})}."
+        )
     return list(texts), variables, constants
 
 
@@ -247,11 +251,11 @@ def _domains(
 
 
 def _law(variable: _Variable, constants: Mapping[str, Any]) -> Distribution:
-    law_text, vector = split_of(variable.text)
-    law = parse_distribution(law_text, len(variable.scalar_names))
-    if vector is None:
-        return law
-    return Transformed.of(law, affine_rows(_formula([vector], [variable], constants)), vector)
+    # Imported late, so that a proof on a box loads none of the laws.
+    from depthwidth.target.distributions.reading import read_law
+
+    size = len(variable.scalar_names)
+    return read_law(variable.text, size, lambda vector: _formula([vector], [variable], constants))
 
 
 def _joined_box(domains: Sequence[Box | Distribution]) -> Box | None:

@@ -9,9 +9,9 @@ from scipy import stats
 
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import lower, rational, upper, working_precision
-from depthwidth.target.distributions import parse_distribution
 from depthwidth.target.distributions.norms import AffineNorm, Row
 from depthwidth.target.distributions.radial_laws import level_law
+from depthwidth.target.distributions.reading import parse_distribution
 from depthwidth.target.distributions.transformed import Transformed, split_of
 
 

@@ -26,9 +26,9 @@ from depthwidth.floors.radial.pieces import PolynomialPiece, fit_pieces
 from depthwidth.floors.radial.spectrum import estimated_shares, shares
 from depthwidth.floors.radial.weight import Weight
 from depthwidth.target import make_target
-from depthwidth.target.distributions import parse_distribution
 from depthwidth.target.distributions.norms import AffineNorm
 from depthwidth.target.distributions.radial_laws import level_law
+from depthwidth.target.distributions.reading import parse_distribution
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ from sweep_cases import made_result, made_shape
 
 from depthwidth.studies.paper import figure1, l1, protocol
 from depthwidth.studies.paper.section import Settings
-from depthwidth.target.distributions import Radial
+from depthwidth.target.distributions.laws import Radial
 from depthwidth.training.sweeps.study import Study
 
 

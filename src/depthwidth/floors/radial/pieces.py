@@ -8,7 +8,7 @@ from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import Ball, Interval, Polynomial, Rational, upper
 from depthwidth.target.formula.enclosure import Undefined, enclose
 from depthwidth.target.formula.graph import Formula
-from depthwidth.target.formula.series import taylor
+from depthwidth.target.formula.series import expansion
 
 Mass = Callable[[Interval], Rational]
 """An upper bound of the probability of an interval."""
@@ -65,13 +65,11 @@ def _fit(profile: Formula, cell: Interval) -> PolynomialPiece:
     root = profile.outputs[0]
     values = enclose(profile, root, {0: cell})
     constant = PolynomialPiece(cell, Polynomial([values.middle]), values.radius)
-    over = taylor(profile, root, {0: (cell.ball(), Ball(1))}, _TERMS + 1)
-    centre = over and taylor(profile, root, {0: (Ball(cell.middle), Ball(1))}, _TERMS)
-    if not (over and centre):
+    if (found := expansion(profile, root, 0, cell, Ball(1), _TERMS)) is None:
         return constant
     try:
-        terms = [Interval.around(ball) for ball in centre]
-        slack = [*(term.radius for term in terms), upper(abs(over[_TERMS]))]
+        terms = [Interval.around(ball) for ball in found[0]]
+        slack = [*(term.radius for term in terms), upper(abs(found[1]))]
         error = upper(Ball(Polynomial(slack)(cell.radius)))
     except OverflowError:
         return constant

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthwidth.core.rigor import Rational, rational, to_fraction
+from depthwidth.core.rigor import ModularMatrix, Rational, rational, to_fraction
 from depthwidth.target.distributions.base import Points
 
 Terms = tuple[tuple[int, Fraction], ...]
 
-# Primes below 2^31, so that a product of two residues fits in 64 bits.
 _PRIMES = (2147483647, 2147483629, 2147483587)
 
 
@@ -69,9 +68,7 @@ class AffineNorm:
 
     def ratio_to(self, other: "AffineNorm") -> Fraction | None:
         """The c with self.level = c·other.level everywhere, if there is one."""
-        if self.dimension != other.dimension:
-            return None
-        if self.order != other.order:
+        if (self.dimension, self.order) != (other.dimension, other.order):
             return None
         if self.rows == other.rows:
             return Fraction(1)
@@ -123,16 +120,9 @@ def _proportion(first: dict[object, Fraction], second: dict[object, Fraction]) -
 
 
 def _has_full_rank(rows: Sequence[Row], columns: int, prime: int) -> bool:
-    matrix = np.zeros((len(rows), columns), dtype=np.int64)
+    matrix = ModularMatrix(len(rows), columns, prime)
     for position, row in enumerate(rows):
         common = math.lcm(*{value.denominator for _, value in row.terms})
         for index, value in row.terms:
             matrix[position, index] = value.numerator * (common // value.denominator) % prime
-    for _ in range(columns):
-        candidates = np.flatnonzero(matrix[:, 0])
-        if not candidates.size:
-            return False
-        matrix[[0, candidates[0]]] = matrix[[candidates[0], 0]]
-        pivot = matrix[0, 1:] * pow(int(matrix[0, 0]), -1, prime) % prime
-        matrix = (matrix[1:, 1:] - matrix[1:, :1] * pivot) % prime
-    return True
+    return bool(matrix.rank() == columns)

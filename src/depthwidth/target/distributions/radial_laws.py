@@ -1,9 +1,10 @@
 """What is proven about the norm of a random input. Use these inside `working_precision()`.
 
-Laws are stated in the level, norm^order, as `AffineNorm` is.
+Laws are stated for the *level*, which is norm^order: the squared norm for L2, the norm for L1.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
@@ -128,14 +129,9 @@ class ChiSquared(LevelLaw):
         return [Minorant(Rational(0), None, log_factor, 1 / unit, Rational(0))]
 
     def _unscaled_below(self, level: Rational) -> Ball:
-        bits = PRECISION_BITS
-        while bits <= _MAX_BITS:
-            with working_precision(bits):
-                below = Ball(level / 2).gamma_lower(Ball(self.dimension) / 2, regularized=1)
-            if below.rad() < _TOLERANCE:
-                return below
-            bits *= 2
-        return Ball(0).union(Ball(1))
+        return _accurately(
+            lambda: Ball(level / 2).gamma_lower(Ball(self.dimension) / 2, regularized=1), 0
+        )
 
     def _sample_norms(self, rng: np.random.Generator, count: int) -> Points:
         return np.sqrt(rng.chisquare(self.dimension, count))
@@ -175,30 +171,36 @@ class BesselSquared(LevelLaw):
         return 2 * root * Ball.pi().sqrt()
 
     def _unscaled_below(self, level: Rational) -> Ball:
-        """Each step up in the order ν takes J(ν)² + J(ν+1)² from the probability.
+        # The recurrence for J loses about a bit for each dimension.
+        return _accurately(lambda: self._by_recurrence(level), self.dimension)
 
-        The recurrence for J loses bits, which the balls record, so the precision doubles until
-        enough are left.
-        """
-        bits = PRECISION_BITS + self.dimension
-        while bits <= _MAX_BITS:
-            with working_precision(bits):
-                phase = self._frequency() * Ball(level).sqrt()
-                start = Ball(self.dimension % 2) / 2
-                here, following = phase.bessel_j(start), phase.bessel_j(start + 1)
-                below = Ball(1)
-                if self.dimension % 2:
-                    below = 2 * (2 * phase).si() / Ball.pi() - here * here
-                for step in range(1, self.dimension // 2 + 1):
-                    below -= here * here + following * following
-                    here, following = following, 2 * (start + step) * following / phase - here
-            if below.rad() < _TOLERANCE:
-                return below
-            bits *= 2
-        return Ball(0).union(Ball(1))
+    def _by_recurrence(self, level: Rational) -> Ball:
+        """Each step up in the order ν takes J(ν)² + J(ν+1)² from the probability."""
+        phase = self._frequency() * Ball(level).sqrt()
+        start = Ball(self.dimension % 2) / 2
+        here, following = phase.bessel_j(start), phase.bessel_j(start + 1)
+        below = Ball(1)
+        if self.dimension % 2:
+            below = 2 * (2 * phase).si() / Ball.pi() - here * here
+        for step in range(1, self.dimension // 2 + 1):
+            below -= here * here + following * following
+            here, following = following, 2 * (start + step) * following / phase - here
+        return below
 
     def _sample_norms(self, rng: np.random.Generator, count: int) -> Points:
         return EldanShamir(self.dimension).sample_norms(rng, count)
+
+
+def _accurately(probability: Callable[[], Ball], spare_bits: int) -> Ball:
+    """The probability, at a precision that doubles until its ball is narrow."""
+    bits = PRECISION_BITS + spare_bits
+    while bits <= _MAX_BITS:
+        with working_precision(bits):
+            found = probability()
+        if found.rad() < _TOLERANCE:
+            return found
+        bits *= 2
+    return Ball(0).union(Ball(1))
 
 
 def level_law(distribution: Distribution, norm: AffineNorm) -> LevelLaw:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.target.formula.builder import ONE, GraphBuilder, Scalar
 from depthwidth.target.formula.syntax import Index
@@ -111,7 +112,7 @@ def indexed(label: str, value: Value, subscripts: Index) -> Value:
     if isinstance(value, Scalar) or len(subscripts) > len(shape):
         raise InputError(
             f"{label} has too many indices for {described(shape)}. "
-            'Drop an index, or declare a vector, as --box "x[10]=0:1".'
+            f"Drop an index, or declare a vector, as {option('box', {'x[10]': '0:1'})}."
         )
     for subscript, size in zip(subscripts, shape, strict=False):
         fits = range(size)[subscript] if isinstance(subscript, slice) else -size <= subscript < size

@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
-from depthwidth.core.rigor import float_down, float_up, working_precision
+from depthwidth.core.exact import number_text
+from depthwidth.core.printing import shortened
+from depthwidth.core.rigor import float_down, float_up
 from depthwidth.target.box import Box, Ends
 from depthwidth.target.formula.arrays import Value, described, entries, shape_of
 from depthwidth.target.formula.builder import GraphBuilder, Scalar
-from depthwidth.target.formula.constants import number_text
+from depthwidth.target.formula.enclosure import Undefined, enclose
 from depthwidth.target.formula.lowering import lower
 from depthwidth.target.formula.symbolic import is_symbolic, symbolic_text
-from depthwidth.target.formula.tokens import shortened
 
 _LARGEST = Fraction(sys.float_info.max)
 _NOT_A_CONSTANT = "Give ends such as -1:1 or 0:2*pi."
@@ -76,7 +78,9 @@ def read_box(
             swapped = ":".join(map(shortened, halves[::-1]))
             raise InputError(f"{where} is reversed. Put the lower end first, as {name}={swapped}.")
         if low >= high:
-            raise InputError(f"{where} has no width. Widen it, or fix the value with --const.")
+            raise InputError(
+                f"{where} has no width. Widen it, or fix the value with {option('const')}."
+            )
         outer.append((least, greatest))
         inner.append((low, high))
     return Box(tuple(scalar_names), tuple(outer), tuple(inner))
@@ -118,8 +122,6 @@ def _bracketing(builder: GraphBuilder, values: list[Scalar]) -> Callable[[Scalar
     irrational = [value for value in values if value.terms]
     if not irrational:
         return lambda value: (value.constant, value.constant)
-    from depthwidth.target.formula.enclosure import Undefined, enclose
-
     formula = builder.finish(irrational, ())
     roots = dict(zip(map(id, irrational), formula.outputs, strict=True))
 
@@ -127,8 +129,7 @@ def _bracketing(builder: GraphBuilder, values: list[Scalar]) -> Callable[[Scalar
         if not value.terms:
             return value.constant, value.constant
         try:
-            with working_precision():
-                interval = enclose(formula, roots[id(value)], {})
+            interval = enclose(formula, roots[id(value)], {})
         except Undefined:
             raise InputError(
                 f"{value.label} is undefined or overflows. Give a finite number."

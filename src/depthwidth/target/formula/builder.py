@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from depthwidth.core.errors import InputError
-from depthwidth.core.rigor import rational
+from depthwidth.core.exact import MAX_NUMBER_BITS
+from depthwidth.core.rigor import rational, to_fraction
 from depthwidth.target.formula.graph import (
     Call,
     Formula,
@@ -22,24 +23,23 @@ from depthwidth.target.formula.graph import (
     Pi,
     Power,
     Product,
+    domain_of,
     operands,
     renumbered,
 )
-from depthwidth.target.formula.limits import MAX_EXPONENT, MAX_NUMBER_BITS, MAX_WORK
+from depthwidth.target.formula.limits import MAX_EXPONENT, MAX_WORK
+from depthwidth.target.functions import EXP, FUNCTIONS, LOG, RELU
+from depthwidth.target.functions.powers import exact_root
 
 ZERO, ONE, MINUS_ONE = Fraction(0), Fraction(1), Fraction(-1)
 OPERATION_WORK = 10
 # In a higher power the factor stays inside: (x/1000)^200 fits float64 where x^200 does not.
 _MAX_FACTORED_EXPONENT = 8
-# Naming the safe functions means that a new one is taken to have faults until it is listed.
-_DEFINED_EVERYWHERE = frozenset(
-    {"exp", "sin", "cos", "atan", "tanh", "sigmoid", "softplus", "erf", "gelu", "abs", "relu"}
-)
 
 
 @dataclass(slots=True)
 class Scalar:
-    """A linear form in the nodes. It becomes a node itself only when it is an operand."""
+    """constant + Σ weight·node. It becomes a node itself only when it is an operand."""
 
     terms: tuple[tuple[int, Fraction], ...]
     constant: Fraction
@@ -135,9 +135,9 @@ class GraphBuilder:
 
     def power(self, base: Scalar, exponent: Scalar) -> Scalar:
         if self._is_e(base):
-            return self.call("exp", exponent)
+            return self.call(EXP.name, exponent)
         if exponent.terms:
-            return self.call("exp", self.product([exponent, self.call("log", base)]))
+            return self.call(EXP.name, self.product([exponent, self.call(LOG.name, base)]))
         return self.raised(base, exponent.constant)
 
     def raised(self, base: Scalar, exponent: Fraction) -> Scalar:
@@ -157,14 +157,14 @@ class GraphBuilder:
         return self.scaled(factor, self._raised_node(position, exponent))
 
     def call(self, function: str, argument: Scalar) -> Scalar:
-        if function not in ("abs", "relu"):
+        left = FUNCTIONS[function].left_slope
+        if left is None:
             return self._add(Call(function, self._position(argument)))
         if not argument.terms:
             self.spend(OPERATION_WORK)
-            constant = argument.constant
-            return number(abs(constant) if function == "abs" else max(constant, ZERO))
+            return number(argument.constant * (left if argument.constant < 0 else 1))
         weight, position = self._split(argument)
-        if function == "relu" and weight < 0:
+        if weight < 0 and left != -1:
             position = self._position(self.scaled(MINUS_ONE, self._value(position)))
         result = self._add(Call(function, position))
         return result if weight == 1 else self.scaled(abs(weight), result)
@@ -207,7 +207,7 @@ class GraphBuilder:
             return left
         for value, other in ((left, right), (right, left)):
             if not other.terms and not other.constant:
-                return self.call("relu", value)
+                return self.call(RELU.name, value)
         return self._add(Maximum(*sorted((self._position(left), self._position(right)))))
 
     def _multiply(self, left: Scalar, right: Scalar) -> Scalar:
@@ -248,10 +248,10 @@ class GraphBuilder:
                     f"{self.label} is undefined: it takes a root of a negative number. "
                     "Take the minus sign outside."
                 )
-            root = _exact_root(base, exponent.denominator)
+            root = exact_root(rational(base), exponent.denominator)
             if root is None:
                 return None
-            base = root
+            base = to_fraction(root)
         if (_bits(base) - 1) * abs(exponent.numerator) > MAX_NUMBER_BITS:
             raise self._too_many_bits()
         return self.bounded(base**exponent.numerator)
@@ -274,12 +274,8 @@ class GraphBuilder:
     def _is_e(self, value: Scalar) -> bool:
         if len(value.terms) != 1 or value.constant or value.terms[0][1] != 1:
             return False
-        node = self._nodes[value.terms[0][0]]
-        return (
-            isinstance(node, Call)
-            and node.function == "exp"
-            and self._nodes[node.argument] == Linear((), ONE)
-        )
+        one = self._positions.get((1, 1), -1)
+        return self._nodes[value.terms[0][0]] == Call(EXP.name, one)
 
     def _split(self, value: Scalar) -> tuple[Fraction, int]:
         """The value as a rational multiple of one node."""
@@ -322,12 +318,9 @@ class GraphBuilder:
 
     def _has_faults(self, node: Node) -> bool:
         """Whether the node may be undefined where its operands are defined."""
-        match node:
-            case Call(function):
-                return function not in _DEFINED_EVERYWHERE
-            case Power(base, exponent):
-                return exponent < 0 or (exponent.denominator > 1 and not self._nonnegative[base])
-        return False
+        if isinstance(node, Power) and node.exponent > 0 and self._nonnegative[node.base]:
+            return False
+        return domain_of(node) is not None
 
     def _is_nonnegative(self, node: Node) -> bool:
         """Whether the node is evidently a nonnegative sum of even powers."""
@@ -352,11 +345,3 @@ def _balanced(join: Callable[[Scalar, Scalar], Scalar], values: Sequence[Scalar]
 def _bits(value: Fraction) -> int:
     numerator, denominator = value.as_integer_ratio()
     return (abs(numerator) | denominator).bit_length()
-
-
-def _exact_root(value: Fraction, degree: int) -> Fraction | None:
-    if degree > _bits(value):
-        return value if value in (0, 1) else None
-    exact = rational(value)
-    root = Fraction(int(exact.p.root(degree)), int(exact.q.root(degree)))
-    return root if root**degree == value else None

@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import partial
 
 from depthwidth.core.errors import InputError
+from depthwidth.core.printing import counted, shortened
 from depthwidth.target.formula.arrays import (
     Value,
     described,
@@ -15,7 +16,6 @@ from depthwidth.target.formula.arrays import (
     shape_of,
 )
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, GraphBuilder, Scalar, number
-from depthwidth.target.formula.tokens import shortened
 from depthwidth.target.functions import FUNCTIONS
 
 _HALF, _TWO = Fraction(1, 2), Fraction(2)
@@ -75,13 +75,7 @@ _REDUCTIONS: dict[str, Callable[[GraphBuilder, Sequence[Scalar]], Scalar]] = {
     "max": GraphBuilder.maximum,
 }
 ALIASES = {
-    "ln": "log",
-    "arctan": "atan",
-    "expit": "sigmoid",
-    "fabs": "abs",
-    "absolute": "abs",
-    "Abs": "abs",
-    "ReLU": "relu",
+    **{alias: name for name, record in FUNCTIONS.items() for alias in record.aliases},
     "power": "pow",
     "clamp": "clip",
     "norm": "norm2",
@@ -135,6 +129,6 @@ def _require(name: str, parameters: str, arguments: Sequence[Value]) -> None:
     wanted = parameters.count(",") + 1
     if len(arguments) != wanted:
         raise InputError(
-            f"{name} takes {wanted} argument{'s' * (wanted > 1)}, not {len(arguments)}. "
+            f"{name} takes {counted(wanted, 'argument')}, not {len(arguments)}. "
             f"Write it as {name}({parameters})."
         )

@@ -8,21 +8,20 @@ import base64
 import math
 import os
 import re
-from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from numbers import Rational
 from typing import Any
 
 import numpy as np
 
 from depthwidth.core.errors import InputError
+from depthwidth.core.exact import exact_number, number_text
+from depthwidth.core.printing import shortened
 from depthwidth.target.formula.arrays import Value, array
 from depthwidth.target.formula.builder import GraphBuilder, Scalar, number
-from depthwidth.target.formula.limits import MAX_CONSTANT_ENTRIES, MAX_NUMBER_BITS
+from depthwidth.target.formula.limits import MAX_CONSTANT_ENTRIES
 from depthwidth.target.formula.lowering import lower
 from depthwidth.target.formula.symbolic import is_symbolic, symbolic_text
-from depthwidth.target.formula.tokens import exact_decimal, shortened
 
 StoredConstant = str | dict[str, Any]
 
@@ -30,22 +29,6 @@ _REMEMBERED = 256
 _NUMBER = re.compile(r"[-+0-9.eE/]+|pi")
 _FILE_NAME = re.compile(r"[^\0]*\.(?!pi$)[A-Za-z]{2,4}")
 _NOT_A_CONSTANT = "Give a number, a formula such as pi/2, or the path of a CSV file."
-
-
-def number_text(value: object) -> str | None:
-    """A number as exact text, or None for anything else. A float means its shortest decimal."""
-    if isinstance(value, float):
-        return float.__repr__(value)
-    if isinstance(value, np.floating | Decimal):
-        return str(value)
-    if isinstance(value, Rational):
-        exact = Fraction(int(value.numerator), int(value.denominator))
-        if max(abs(exact.numerator), exact.denominator).bit_length() > MAX_NUMBER_BITS:
-            raise InputError(
-                f"A number is past the limit of {MAX_NUMBER_BITS} bits. Use one of ordinary size."
-            )
-        return str(exact)
-    return None
 
 
 def store_constant(name: str, given: object) -> StoredConstant:
@@ -117,18 +100,11 @@ def _exact_entries(builder: GraphBuilder, text: str, size: int) -> list[Scalar]:
 
     @lru_cache(_REMEMBERED)
     def entry(word: str) -> Scalar:
-        return number(builder.bounded(_exact_number(word)))
+        if (value := exact_number(word)) is None:
+            raise InputError(f"{shortened(word)} is not a number. Use finite numbers only.")
+        return number(builder.bounded(value))
 
     return list(map(entry, words))
-
-
-def _exact_number(word: str) -> Fraction:
-    top, slash, bottom = word.partition("/")
-    if not slash:
-        return exact_decimal(word)
-    if not (top + bottom).lstrip("-").isdigit() or not exact_decimal(bottom):
-        raise InputError(f"{shortened(word)} is not a number. Use finite numbers only.")
-    return exact_decimal(top) / exact_decimal(bottom)
 
 
 def _binary_entries(text: str, size: int) -> list[Scalar]:

@@ -1,4 +1,4 @@
-"""The natural interval extension of a formula, with exact ends."""
+"""Intervals that hold a formula's values, by interval arithmetic on each node in turn."""
 
 import sys
 from collections.abc import Mapping
@@ -6,24 +6,20 @@ from collections.abc import Mapping
 from depthwidth.core.rigor import (
     Ball,
     Interval,
-    Rational,
     lower,
     rational,
     upper,
     working_precision,
 )
 from depthwidth.target.formula.graph import (
-    Call,
     Formula,
-    Indicator,
     Linear,
     Maximum,
     Pi,
-    Power,
     Product,
 )
 from depthwidth.target.formula.walker import Interpretation, Step
-from depthwidth.target.functions import FUNCTIONS, OutsideDomain, power_range
+from depthwidth.target.functions import OutsideDomain
 
 LARGEST = rational(sys.float_info.max)
 _LONGEST_END_BITS = 512
@@ -64,28 +60,19 @@ def _maximum(node: Maximum) -> Step[Interval]:
     return step
 
 
-def _indicator(node: Indicator) -> Step[Interval]:
-    def at(value: Rational) -> Rational:
-        return Rational(int(value < 0 if node.strict else value <= 0))
-
-    return lambda known: Interval(at(known[node.argument].hi), at(known[node.argument].lo))
-
-
 INTERVALS: Interpretation[Interval] = Interpretation(
+    lambda function, operand: lambda known: function.range(known[operand]),
     {
         Pi: lambda node: lambda known: Interval.around(Ball.pi()),
         Linear: _linear,
         Product: lambda node: lambda known: known[node.left] * known[node.right],
-        Power: lambda node: lambda known: power_range(known[node.base], node.exponent),
-        Call: lambda node: lambda known: FUNCTIONS[node.function].range(known[node.argument]),
         Maximum: _maximum,
-        Indicator: _indicator,
-    }
+    },
 )
 
 
-def shortened(interval: Interval) -> Interval:
-    """Ends that have grown long are rounded outward. OverflowError past the largest float64."""
+def rounded_outward(interval: Interval) -> Interval:
+    """The interval, with ends of over 512 bits rounded. OverflowError past the largest float64."""
     lo, hi = interval.lo, interval.hi
     long_lo, long_hi = lo.height_bits() > _LONGEST_END_BITS, hi.height_bits() > _LONGEST_END_BITS
     if not (long_lo or long_hi):
@@ -96,9 +83,9 @@ def shortened(interval: Interval) -> Interval:
 
 
 def enclose_step(position: int, step: Step[Interval], known: Mapping[int, Interval]) -> Interval:
-    """One node, from enclosures of its operands."""
+    """An interval that holds one node, from those of its operands. Raises Undefined."""
     try:
-        return shortened(step(known))
+        return rounded_outward(step(known))
     except OutsideDomain:
         raise Undefined(position) from None
     except OverflowError:
@@ -106,7 +93,7 @@ def enclose_step(position: int, step: Step[Interval], known: Mapping[int, Interv
 
 
 def enclose_all(formula: Formula, root: int, given: Mapping[int, Interval]) -> dict[int, Interval]:
-    """Enclosures of every node from the given ones to the root."""
+    """An interval for every node from the given ones to the root."""
     known = dict(given)
     for position, step in INTERVALS.program(formula, root, given):
         known[position] = enclose_step(position, step, known)

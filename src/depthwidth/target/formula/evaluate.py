@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -11,19 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from depthwidth.target.formula.graph import (
-    Call,
     Formula,
-    Indicator,
     Linear,
     Maximum,
     Node,
     Pi,
-    Power,
     Product,
     operands,
+    renumbered,
 )
 from depthwidth.target.formula.walker import Interpretation, Step, per_formula
-from depthwidth.target.functions import FUNCTIONS, power_values
 from depthwidth.target.functions.record import Values
 
 _TABLE_ENTRIES = 1 << 18
@@ -46,20 +43,14 @@ def _linear(node: Linear) -> Step[Any]:
     return lambda known: sum((weight * known[operand] for operand, weight in terms), constant)
 
 
-def _indicator(node: Indicator) -> Step[Any]:
-    return lambda known: np.heaviside(-known[node.argument], float(not node.strict))
-
-
 _FLOATS: Interpretation[Any] = Interpretation(
+    lambda function, operand: lambda known: function.values(known[operand]),
     {
         Pi: lambda node: lambda known: np.float64(math.pi),
         Linear: _linear,
         Product: lambda node: lambda known: known[node.left] * known[node.right],
-        Power: lambda node: lambda known: power_values(known[node.base], node.exponent),
-        Call: lambda node: lambda known: FUNCTIONS[node.function].values(known[node.argument]),
         Maximum: lambda node: lambda known: np.maximum(known[node.left], known[node.right]),
-        Indicator: _indicator,
-    }
+    },
 )
 
 
@@ -126,17 +117,12 @@ def _plan(formula: Formula) -> _Plan:
 
 def _pattern(node: Node) -> Node:
     """The node with its operands numbered from zero, and a sum's coefficients left out."""
-    match node:
-        case Linear(terms):
-            count = min(len(terms), _SHORT_SUM + 1)
-            return Linear(tuple((slot, Fraction(1)) for slot in range(count)), Fraction(0))
-        case Product() | Maximum():
-            return replace(node, left=0, right=1)
-        case Power():
-            return replace(node, base=0)
-        case Call() | Indicator():
-            return replace(node, argument=0)
-    return node
+    if isinstance(node, Linear):
+        count = min(len(node.terms), _SHORT_SUM + 1)
+        return Linear(tuple((slot, Fraction(1)) for slot in range(count)), Fraction(0))
+    if isinstance(node, Product | Maximum):
+        return type(node)(0, 1)
+    return renumbered(node, dict.fromkeys(operands(node), 0))
 
 
 def _selector(rows: Sequence[int]) -> Any:

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from depthwidth.target.functions import FUNCTIONS, Function, power, step
+from depthwidth.target.functions.record import Domain
+
 
 @dataclass(frozen=True, slots=True)
 class Input:
@@ -71,6 +74,29 @@ class Indicator:
 
 
 Node = Input | Pi | Linear | Product | Power | Call | Maximum | Indicator
+
+
+def function_of(node: Node) -> Function | None:
+    """The record of the function that the node applies to its only operand, if it applies one."""
+    match node:
+        case Call(name):
+            return FUNCTIONS[name]
+        case Power(_, exponent):
+            return power(exponent)
+        case Indicator(_, strict):
+            return step(strict)
+    return None
+
+
+def left_slope(node: Node) -> int | None:
+    """-1 if the node is an abs, 0 if it is a relu, and None if it is neither."""
+    return FUNCTIONS[node.function].left_slope if isinstance(node, Call) else None
+
+
+def domain_of(node: Node) -> Domain | None:
+    """Where the node's operand must lie. None if the node is defined wherever its operands are."""
+    function = function_of(node)
+    return function.domain if function else None
 
 
 def operands(node: Node) -> tuple[int, ...]:

@@ -4,8 +4,6 @@ MAX_CHARACTERS = 4_000_000
 MAX_NESTING = 100
 MAX_INPUTS = 100_000
 MAX_CONSTANT_ENTRIES = 4_000_000
-MAX_NUMBER_BITS = 8192
-"""Of a numerator or denominator, as written or after folding."""
 MAX_EXPONENT = 1000
 """In magnitude, for a power that does not fold to a rational number."""
 MAX_WORK = 12_000_000

@@ -5,12 +5,15 @@ from difflib import get_close_matches
 from functools import partial
 from itertools import pairwise
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
+from depthwidth.core.exact import exact_number
 from depthwidth.target.formula import arrays, calls
 from depthwidth.target.formula.arrays import Value
-from depthwidth.target.formula.builder import MINUS_ONE, ONE, GraphBuilder, Scalar, number
+from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, GraphBuilder, Scalar, number
 from depthwidth.target.formula.syntax import Step, parse
-from depthwidth.target.formula.tokens import error_at, exact_decimal, shortened
+from depthwidth.target.formula.tokens import error_at, excerpt
+from depthwidth.target.functions import EXP
 
 _NOT_FINITE = ("inf", "infinity", "oo", "zoo", "nan")
 
@@ -20,7 +23,7 @@ def lower(builder: GraphBuilder, text: str, names: Mapping[str, Value], cure: st
     stack: list[Value] = []
     for step in parse(text):
         first = len(stack) - step.operands
-        builder.label = shortened(text, step.start, step.end)
+        builder.label = excerpt(text, step.start, step.end)
         try:
             if step.operation in ("name", "qualified"):
                 value = _look_up(builder, step, names, cure)
@@ -38,7 +41,7 @@ def lower(builder: GraphBuilder, text: str, names: Mapping[str, Value], cure: st
 def _perform(builder: GraphBuilder, step: Step, operands: Sequence[Value]) -> Value:
     match step.operation:
         case "number":
-            return Scalar((), exact_decimal(step.words[0]), builder.label)
+            return Scalar((), exact_number(step.words[0]) or ZERO, builder.label)
         case "sum":
             return arrays.elementwise(builder, partial(_sum, builder, step.words), operands)
         case "product":
@@ -94,7 +97,7 @@ def _look_up(builder: GraphBuilder, step: Step, names: Mapping[str, Value], cure
     if name == "pi":
         return builder.pi()
     if name == "e":
-        return builder.call("exp", number(ONE))
+        return builder.call(EXP.name, number(ONE))
     if _is_function(name):
         raise InputError(f"{name} is a function. Write {name}(x), and its square as {name}(x)^2.")
     if name.lower() in _NOT_FINITE:
@@ -105,7 +108,8 @@ def _look_up(builder: GraphBuilder, step: Step, names: Mapping[str, Value], cure
         raise InputError(f"{builder.label} is not a constant. {cure}")
     raise InputError(
         f"The variable {builder.label} has no box. {_guess(name, names)}"
-        f"Give its range, as --box {builder.label}=0:1, or its value with --const."
+        f"Give its range, as {option('box', {builder.label: '0:1'})}, or its value with "
+        f"{option('const')}."
     )
 
 

@@ -1,16 +1,10 @@
-"""Cutting a subexpression out of a formula, as a function of as few nodes as possible."""
+"""Which inputs each node uses, and subexpressions as formulas of their own."""
 
 import heapq
 from collections.abc import Callable, Iterable, Sequence
 
 from depthwidth.core.errors import InputError
-from depthwidth.target.formula.graph import (
-    Formula,
-    Input,
-    Node,
-    operands,
-    renumbered,
-)
+from depthwidth.target.formula.graph import Formula, Input, Node, operands, renumbered
 from depthwidth.target.formula.walker import per_formula
 
 # Some 800 MB. The inputs alone take 5e9 bits at their own limit.

@@ -5,20 +5,40 @@ undefined, or between which a continuous operand must cross a pole. Otherwise it
 """
 
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import rounded_down, rounded_up
-from depthwidth.core.rigor import Interval, Rational, float_down, float_up, rational, to_fraction
+from depthwidth.core.rigor import (
+    Interval,
+    Rational,
+    float_down,
+    float_up,
+    rational,
+    to_fraction,
+    working_precision,
+)
 from depthwidth.target.box import Box
 from depthwidth.target.formula.enclosure import LARGEST, Undefined, enclose
-from depthwidth.target.formula.graph import Call, Formula, Indicator, Input, Power, operands
+from depthwidth.target.formula.graph import Formula, Indicator, Input, domain_of, operands
 from depthwidth.target.formula.parts import extract
+from depthwidth.target.formula.ranges import NoRange, Ranges
 from depthwidth.target.formula.search import Search
+from depthwidth.target.functions.record import Domain
 
 _Point = dict[int, Interval]
 _WORK = 20_000
 _MOST_NAMED_INPUTS = 4
+
+
+def proven_ranges(formula: Formula, box: Box) -> Ranges:
+    """The ranges of a formula that is defined on the whole box. Else an InputError says why not."""
+    ranges = Ranges(formula, box)
+    try:
+        ranges.validate()
+    except NoRange as error:
+        with working_precision():
+            raise explain(formula, box, error.failure, ranges.__getitem__) from None
+    return ranges
 
 
 def explain(
@@ -29,24 +49,19 @@ def explain(
         node for node in formula.needed_for([position]) if isinstance(formula.nodes[node], Input)
     ]
     sides = {index: Interval(*map(rational, box.inner[index])) for index in inputs}
-    points = [_pick(sides, choice) for choice in _CHOICES]
+    landmarks = [
+        (min(max(side.lo, Rational(0)), side.hi), side.lo, side.hi, side.middle)
+        for side in sides.values()
+    ]
+    points = [
+        {index: Interval.point(marks[k]) for index, marks in zip(sides, landmarks, strict=True)}
+        for k in range(4)
+    ]
     for operand in operands(formula.nodes[position])[:2]:
         points += _extreme_points(formula, operand, sides, range_of)
     if failure.overflow:
         return InputError(_overflow(formula, position, points))
     return InputError(_outside_domain(formula, position, points, range_of))
-
-
-_CHOICES: tuple[Callable[[Interval], Rational], ...] = (
-    lambda side: min(max(side.lo, Rational(0)), side.hi),
-    lambda side: side.lo,
-    lambda side: side.hi,
-    lambda side: side.middle,
-)
-
-
-def _pick(sides: _Point, choice: Callable[[Interval], Rational]) -> _Point:
-    return {index: Interval.point(choice(side)) for index, side in sides.items()}
 
 
 def _extreme_points(
@@ -91,15 +106,9 @@ def _outside_domain(
     node = formula.nodes[position]
     (operand,) = operands(node)
     label, inner = formula.labels[position], formula.labels[operand]
-    exponent = node.exponent if isinstance(node, Power) else Fraction(-1, 2)
-    tangent = isinstance(node, Call) and node.function == "tan"
-    has_poles = tangent or exponent.denominator == 1
-    if tangent:
-        need = "away from the odd multiples of pi/2"
-    else:
-        need = "away from zero" if has_poles else "above zero" if exponent < 0 else "at least zero"
-    cure = f"Choose a box on which {inner} stays {need}."
-
+    domain = domain_of(node)
+    assert domain is not None
+    cure = f"Choose a box on which {inner} stays {domain.wording}."
     samples = []
     for point in points:
         try:
@@ -107,25 +116,29 @@ def _outside_domain(
         except Undefined:
             continue
     for value, point in samples:
-        is_zero = value.lo == value.hi == 0 and exponent < 0
-        if not tangent and (is_zero or (value.hi < 0 and not has_poles)):
-            fault = "has a pole (a division by zero)" if has_poles else "is undefined"
+        if domain.excludes(value):
+            fault = "has a pole (a division by zero)" if domain.poles else "is undefined"
             if not point:
-                return f"{label} is undefined. Change it so that its operand is {need}."
+                return f"{label} is undefined. Change it so that its operand is {domain.wording}."
             detail = "" if operand in point else f", where {inner} is {_text(value)}"
             return f"{label} {fault}{_place(formula, point)}{detail}. {cure}"
-    if has_poles and samples and _must_cross(formula, position, [value for value, _ in samples]):
-        crossed = "an odd multiple of pi/2" if tangent else "zero"
-        return f"{label} has a pole inside the box, where {inner} crosses {crossed}. {cure}"
+    if domain.poles and samples and _must_cross(formula, position, [value for value, _ in samples]):
+        return f"{label} has a pole inside the box, where {inner} crosses {domain.poles}. {cure}"
 
     proven = range_of(operand)
-    fault = "may have a pole" if has_poles else "may be undefined"
-    if not has_poles and exponent > 0:
-        cure += f" If it only touches zero, write relu({inner}) in its place."
+    fault = "may have a pole" if domain.poles else "may be undefined"
+    if not (domain.poles or domain.holes):
+        cure += f" If it only touches the edge, write {_kept_inside(inner, domain)} in its place."
     return (
         f"{label} {fault} inside the box: all that could be proven is that {inner} lies in "
         f"[{rounded_down(float_down(proven.lo))}, {rounded_up(float_up(proven.hi))}]. {cure}"
     )
+
+
+def _kept_inside(inner: str, domain: Domain) -> str:
+    if domain.hi is not None:
+        return f"clip({inner}, {domain.lo}, {domain.hi})"
+    return f"relu({inner})" if domain.lo == 0 else f"max({inner}, {domain.lo})"
 
 
 def _must_cross(formula: Formula, position: int, values: Sequence[Interval]) -> bool:

@@ -15,6 +15,7 @@ from depthwidth.target.formula.graph import (
     Node,
     Power,
     Product,
+    left_slope,
     operands,
     renumbered,
 )
@@ -90,11 +91,11 @@ def _affine(formula: Formula, position: int) -> Row | None:
 def _is_summand(formula: Formula, position: int) -> bool:
     """Whether the node is an input, or an absolute value, square or product of affine forms."""
     node = formula.nodes[position]
-    match node:
-        case Input() | Product() | Call("abs") | Power(_, 2):
-            rows = [_affine(formula, operand) for operand in operands(node)]
-            return all(row is not None and row.terms for row in rows)
-    return False
+    is_square = isinstance(node, Power) and node.exponent == 2
+    if not (isinstance(node, Input | Product) or is_square or left_slope(node) == -1):
+        return False
+    rows = [_affine(formula, operand) for operand in operands(node)]
+    return all(row is not None and row.terms for row in rows)
 
 
 def _find_sums(formula: Formula, root: int) -> dict[int, dict[int, Fraction]]:

@@ -1,8 +1,8 @@
-"""Proven ranges of a formula's nodes over a box.
+"""For each node of a formula, an interval that is proven to hold all its values on a box.
 
-Where a node's operands share no input, their ranges give its range exactly. Elsewhere a search
-narrows it, over the highest nodes that do share none. Each budget depends on the formula alone, so
-the compiler and the checker get the same ranges whatever they ask first.
+Interval arithmetic is exact while a node's operands share no input. Where they do, as in x·(1-x)
+on [0, 1], it gives [0, 1], and a search narrows that to about [0, 1/4]. The work allowed depends on
+the formula alone, so the compiler and the checker get the same ranges whatever they ask first.
 """
 
 from collections import defaultdict
@@ -10,14 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
+from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import Interval, Rational, rational, working_precision
 from depthwidth.target.box import Box
 from depthwidth.target.formula.enclosure import INTERVALS, Undefined, enclose_step
-from depthwidth.target.formula.graph import Call, Formula, Input, Linear, Node, Power, operands
+from depthwidth.target.formula.graph import Formula, Input, Linear, Node, domain_of, operands
 from depthwidth.target.formula.parts import extract, independent_cut, independent_groups, supports
-from depthwidth.target.formula.poles import explain
 from depthwidth.target.formula.search import GREATEST, LEAST, Search
-from depthwidth.target.functions import FUNCTIONS
 
 # Work is counted in operands visited, each some 20 microseconds.
 _WORK_PER_NODE = 8_000
@@ -25,6 +24,14 @@ _WORK_PER_FORMULA = 64_000
 _WORK_FOR_A_DOMAIN = 60_000
 # At each end, as a share of the width.
 _TOLERANCE = Rational(1, 2048)
+
+
+class NoRange(InputError):
+    """A node may be undefined. `poles.proven_ranges` says where, and what to do about it."""
+
+    def __init__(self, label: str, failure: Undefined) -> None:
+        super().__init__(f"{label} may {'overflow' if failure.overflow else 'be undefined'}.")
+        self.failure = failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,19 +88,19 @@ class Ranges:
         self._users: defaultdict[int, list[Node]] = defaultdict(list)
         self._entangled = _entangled(formula)
         for node in formula.nodes:
-            if _has_limited_domain(node):
+            if domain_of(node):
                 self._users[operands(node)[0]].append(node)
         self._work = min(_WORK_PER_NODE, _WORK_PER_FORMULA // max(1, len(self._entangled)))
 
     def __getitem__(self, node: int) -> Interval:
-        """Raises InputError if the node may be undefined or overflow somewhere in the box."""
+        """Raises NoRange if the node may be undefined or overflow somewhere in the box."""
         if node not in self._found:
             with working_precision():
                 self._compute_up_to(node)
         return self._found[node].proven
 
     def validate(self) -> None:
-        """Raise InputError unless every output is provably defined and finite on the whole box."""
+        """Raise NoRange unless every output is provably defined and finite on the whole box."""
         for output in self._formula.outputs:
             self[output]
 
@@ -108,7 +115,7 @@ class Ranges:
             try:
                 self._found[position] = self._compute(position)
             except Undefined as failure:
-                raise explain(self._formula, self._box, failure, self.__getitem__) from None
+                raise NoRange(self._formula.labels[failure.node], failure) from None
 
     def _compute(self, position: int) -> _Range:
         node = self._formula.nodes[position]
@@ -226,9 +233,3 @@ def _entangled(formula: Formula) -> set[int]:
 
 def _loose(found: _Range) -> _Range:
     return _Range(found.proven, found.seen, searched=True, tight=False)
-
-
-def _has_limited_domain(node: Node) -> bool:
-    if isinstance(node, Power):
-        return node.exponent < 0 or node.exponent.denominator > 1
-    return isinstance(node, Call) and FUNCTIONS[node.function].domain is not None

@@ -3,8 +3,7 @@
 A node that does not change along the line is a ball, and may sit on a kink. Any other is a series.
 """
 
-from collections.abc import Callable, Mapping
-from fractions import Fraction
+from collections.abc import Mapping
 
 from depthwidth.core.rigor import (
     Ball,
@@ -15,18 +14,9 @@ from depthwidth.core.rigor import (
     rational,
     working_precision,
 )
-from depthwidth.target.formula.graph import (
-    Call,
-    Formula,
-    Indicator,
-    Linear,
-    Maximum,
-    Pi,
-    Power,
-    Product,
-)
+from depthwidth.target.formula.graph import Formula, Linear, Maximum, Pi, Product
 from depthwidth.target.formula.walker import Interpretation, Step
-from depthwidth.target.functions import FUNCTIONS, OutsideDomain, power_range, power_taylor
+from depthwidth.target.functions import Function, OutsideDomain
 
 _Jet = Ball | Series
 
@@ -42,21 +32,19 @@ def _value(jet: _Jet) -> Ball:
     return value
 
 
-def _composed(
-    operand: int,
-    expand: Callable[[Ball, int], list[Ball] | None],
-    value_range: Callable[[Interval], Interval],
-) -> Step[_Jet]:
+def _composed(function: Function, operand: int) -> Step[_Jet]:
     def step(known: Mapping[int, _Jet]) -> _Jet:
         inner = known[operand]
         if isinstance(inner, Ball):
-            outer = expand(_value(inner), 1)
-            return outer[0] if outer else value_range(Interval.around(inner)).ball()
+            outer = function.taylor(_value(inner), 1)
+            return outer[0] if outer else function.range(Interval.around(inner)).ball()
         length = inner.prec
         terms = coefficients(inner, length)
-        outer = expand(terms[0], length) if terms[0].is_finite() else None
+        outer = function.taylor(terms[0], length) if terms[0].is_finite() else None
         if outer is None:
             raise _NotSmooth
+        if function.is_flat_on(terms[0]):  # As a constant, it may feed a root or another kink.
+            return outer[0]
         if inner.length() <= 1:  # flint refuses to compose with the zero series.
             return make_series(outer[:1], length)
         terms[0] = Ball(0)
@@ -78,24 +66,6 @@ def _linear(node: Linear) -> Step[_Jet]:
     return step
 
 
-def _power(node: Power) -> Step[_Jet]:
-    exponent: Fraction = node.exponent
-    return _composed(
-        node.base,
-        lambda ball, length: power_taylor(ball, exponent, length),
-        lambda interval: power_range(interval, exponent),
-    )
-
-
-def _call(node: Call) -> Step[_Jet]:
-    function = FUNCTIONS[node.function]
-    step = _composed(node.argument, function.taylor, function.range)
-    if node.function != "relu":
-        return step
-    # Known to be constant, a flat relu may feed a root or another kink.
-    return lambda known: Ball(0) if _value(known[node.argument]) < 0 else step(known)
-
-
 def _maximum(node: Maximum) -> Step[_Jet]:
     def step(known: Mapping[int, _Jet]) -> _Jet:
         left, right = known[node.left], known[node.right]
@@ -111,28 +81,14 @@ def _maximum(node: Maximum) -> Step[_Jet]:
     return step
 
 
-def _indicator(node: Indicator) -> Step[_Jet]:
-    def step(known: Mapping[int, _Jet]) -> _Jet:
-        value = _value(known[node.argument])
-        if not value.contains(0):
-            return Ball(int(value < 0))
-        if isinstance(known[node.argument], Ball):
-            return Ball(0).union(Ball(1))
-        raise _NotSmooth
-
-    return step
-
-
 _JETS: Interpretation[_Jet] = Interpretation(
+    _composed,
     {
         Pi: lambda node: lambda known: Ball.pi(),
         Linear: _linear,
         Product: lambda node: lambda known: known[node.left] * known[node.right],
-        Power: _power,
-        Call: _call,
         Maximum: _maximum,
-        Indicator: _indicator,
-    }
+    },
 )
 
 
@@ -157,3 +113,17 @@ def taylor(
             jet = make_series([jet], length)
         terms = coefficients(jet, length)
         return terms if all(term.is_finite() for term in terms) else None
+
+
+def expansion(
+    formula: Formula, root: int, variable: int, cell: Interval, step: Ball, length: int
+) -> tuple[list[Ball], Ball] | None:
+    """Taylor's polynomial on a cell and its remainder. None unless the root is smooth there.
+
+    With the node `variable` at cell.middle + step·s inside the cell, the root equals
+    Σ terms[k]·s^k + remainder·s^length. For exp on [-1, 1], with step 1 and length 2, the terms
+    are 1 and 1, and the remainder is a ball around [1/(2e), e/2].
+    """
+    across = taylor(formula, root, {variable: (cell.ball(), step)}, length + 1)
+    centre = across and taylor(formula, root, {variable: (Ball(cell.middle), step)}, length)
+    return (centre, across[length]) if across and centre else None

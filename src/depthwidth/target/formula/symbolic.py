@@ -5,7 +5,8 @@ from collections.abc import Collection
 from typing import Any
 
 from depthwidth.core.errors import InputError
-from depthwidth.target.formula.tokens import plain_name, shortened
+from depthwidth.core.printing import shortened
+from depthwidth.target.formula.tokens import plain_name
 
 
 def is_symbolic(value: object) -> bool:

@@ -11,9 +11,10 @@ A long sum or product is one step, so its length costs neither recursion nor rep
 
 from typing import Literal, NamedTuple
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.target.formula.limits import MAX_NESTING
-from depthwidth.target.formula.tokens import Token, error_at, shortened, tokenize
+from depthwidth.target.formula.tokens import Token, error_at, excerpt, tokenize
 
 Operation = Literal[
     "number", "name", "qualified", "call", "list", "sum", "product", "compare", "^", "@", ".T", "[]"
@@ -217,7 +218,9 @@ class _Parser:
                 "Unexpected comma. Write decimals with a point, as 0.5, and a vector as [x, y]."
             )
         if token.text == ":":
-            return self._error("Unexpected colon. Divide with /, and give ranges with --box.")
+            return self._error(
+                f"Unexpected colon. Divide with /, and give ranges with {option('box')}."
+            )
         if before.kind == "name":
             cure = f"Write {left}*{right} for a product, or {left}({right}) for a function."
         else:
@@ -228,7 +231,7 @@ class _Parser:
         return self._error("Cannot read this index. Use whole numbers, as x[0], x[2:5] or A[0, 1].")
 
     def _written(self, token: Token) -> str:
-        return shortened(self._text, token.start, token.end)
+        return excerpt(self._text, token.start, token.end)
 
     def _error(self, message: str) -> InputError:
         return error_at(self._text, self._next.start, message)

@@ -1,18 +1,18 @@
-"""Finding the radius of a profile that is the indicator of a ball."""
+"""Finding the radius of the ball in a formula such as norm2(x) <= 2."""
 
 import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-from depthwidth.core.rigor import Ball, Interval, Rational, float_up, rational, working_precision
+from depthwidth.core.rigor import Interval, Rational, float_up, rational, working_precision
+from depthwidth.target.formula.enclosure import Undefined, enclose
 from depthwidth.target.formula.graph import Formula, Indicator, Input, Linear, Power
-
-_MAX_EXACT_POWER = 16
+from depthwidth.target.functions import power
 
 
 @dataclass(frozen=True)
 class Threshold:
-    """A profile that is 1 on one side of a sphere and 0 on the other."""
+    """A function of a norm that is 1 on one side of a sphere and 0 on the other."""
 
     level: Interval
     """Encloses radius^order, which is positive. Its ends are equal if it is found exactly."""
@@ -26,7 +26,7 @@ class Threshold:
 
 @working_precision()
 def find_threshold(profile: Formula, order: int) -> Threshold | None:
-    """The threshold of a function of the level, or None if it is not of that form."""
+    """The sphere at which `profile`, a function of norm^order, jumps. None if it does more."""
     node, complement = profile.nodes[profile.outputs[0]], False
     if isinstance(node, Linear) and node.constant == 1 and [c for _, c in node.terms] == [-1]:
         node, complement = profile.nodes[node.terms[0][0]], True
@@ -63,7 +63,7 @@ def _solve(profile: Formula, position: int) -> tuple[Interval, bool] | None:
         elif isinstance(node, Power) and node.exponent > 0 and value.lo > 0:
             position, under_power = node.base, True
             try:
-                value = _power(value, 1 / node.exponent)
+                value = power(1 / node.exponent).range(value)
             except OverflowError:
                 return None
         else:
@@ -77,22 +77,8 @@ def _constant(
     total = Interval.point(rational(node.constant))
     for term in node.terms:
         if term not in varying:
-            from depthwidth.target.formula.enclosure import Undefined, enclose
-
             try:
                 total += enclose(profile, term[0], {}).scaled(rational(term[1]))
             except Undefined:
                 return None
     return total
-
-
-def _power(value: Interval, exponent: Fraction) -> Interval:
-    """A positive power of a positive interval, exact where that is cheap."""
-    if value.lo == value.hi and exponent.numerator <= _MAX_EXACT_POWER:
-        top, bottom = (
-            part.root(min(exponent.denominator, 64)) for part in (value.lo.p, value.lo.q)
-        )
-        root = Rational(top, bottom)
-        if exponent.denominator <= 64 and root**exponent.denominator == value.lo:
-            return Interval.point(root**exponent.numerator)
-    return Interval.around(value.ball() ** Ball(rational(exponent)))

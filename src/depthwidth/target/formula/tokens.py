@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from fractions import Fraction
 from typing import Literal, NamedTuple
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
-from depthwidth.target.formula.limits import MAX_CHARACTERS, MAX_NUMBER_BITS
+from depthwidth.core.printing import shortened
+from depthwidth.target.formula.limits import MAX_CHARACTERS
 
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _FROM_SUPERSCRIPT = str.maketrans(_SUPERSCRIPTS + "⁻⁺", "0123456789-+")
@@ -33,8 +34,6 @@ _STRAY_CURES = {
     ";": "Separate arguments with commas, and give each formula on its own.",
     ".": "Call a function by its plain name, as sin(x), and write a number as 0.5.",
 }
-_MAX_DIGITS = MAX_NUMBER_BITS * 3 // 10
-_DECIMAL = re.compile(r"([-+]?)([0-9]*)\.?([0-9]*)(?:[eE]([-+]?[0-9]{1,9}))?")
 _CONTEXT = 36
 
 
@@ -51,7 +50,7 @@ def tokenize(text: str) -> list[Token]:
     if len(text) > MAX_CHARACTERS:
         raise InputError(
             f"The formula is longer than the limit of {MAX_CHARACTERS:,} characters. "
-            "Shorten it with vectors, and move its numbers to --const."
+            f"Shorten it with vectors, and move its numbers to {option('const')}."
         )
     tokens = []
     for match in _TOKEN.finditer(text):
@@ -77,27 +76,10 @@ def plain_name(name: str) -> str:
     return "pi" if (plain := unicodedata.normalize("NFKC", name)) == "π" else plain
 
 
-def exact_decimal(text: str) -> Fraction:
-    """The value of a decimal such as -1.5e-3, refused before a huge one is computed."""
-    match = _DECIMAL.fullmatch(text)
-    if match and len(text) <= _MAX_DIGITS and (match[2] or match[3]):
-        sign, whole, decimals, exponent = match.groups()
-        shift = int(exponent or 0) - len(decimals)
-        if abs(shift) + len(whole) <= _MAX_DIGITS:
-            digits = int(sign + whole + decimals)
-            return Fraction(digits * 10**shift) if shift >= 0 else Fraction(digits, 10**-shift)
-    raise InputError(
-        f"{shortened(text)} is not a number within the limit of {_MAX_DIGITS:,} digits. "
-        "Use a number of ordinary size."
-    )
-
-
-def shortened(text: str, start: int = 0, end: int | None = None) -> str:
-    """A stretch of `text` on one line, without its middle if it is long."""
-    end = len(text) if end is None else end
-    if end - start <= 2 * _CONTEXT:
-        return " ".join(text[start:end].split())
-    return " ".join(f"{text[start : start + _CONTEXT]} ... {text[end - _CONTEXT : end]}".split())
+def excerpt(text: str, start: int, end: int) -> str:
+    """text[start:end], shortened for a message without copying all of a long stretch."""
+    middle = min(end, start + 2 * _CONTEXT)
+    return shortened(text[start:middle] + text[max(middle, end - _CONTEXT) : end], 2 * _CONTEXT)
 
 
 def error_at(text: str, position: int, message: str) -> InputError:

@@ -1,4 +1,4 @@
-"""A part of a formula, seen as a function of one of its nodes."""
+"""A part of a formula as a function of one node: sin(x+y)·cos(x+y) is sin(t)·cos(t)."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -14,6 +14,7 @@ from depthwidth.target.formula.graph import (
     Linear,
     Maximum,
     Node,
+    left_slope,
     operands,
     renumbered,
 )
@@ -98,12 +99,11 @@ def piecewise_linear(
             case Linear(terms, constant):
                 parts = [(rational(weight), graphs[operand]) for operand, weight in terms]
                 graph = _sum(parts, rational(constant), interval)
-            case Call("relu", operand):
+            case Call(_, operand) if (slope := left_slope(node)) is not None:
                 graph = _rectified(graphs[operand])
-            case Call("abs", operand):
-                inner = graphs[operand]
-                parts = [(Rational(2), _rectified(inner)), (Rational(-1), inner)]
-                graph = _sum(parts, Rational(0), interval)
+                if slope:
+                    parts = [(Rational(1 - slope), graph), (Rational(slope), graphs[operand])]
+                    graph = _sum(parts, Rational(0), interval)
             case Maximum(left, right):
                 parts = [(Rational(1), graphs[right]), (Rational(-1), graphs[left])]
                 excess = _rectified(_sum(parts, Rational(0), interval))

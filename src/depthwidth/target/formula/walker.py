@@ -1,10 +1,11 @@
-"""The one walk over a formula. Each interpretation is a table with a rule for each kind of node."""
+"""Walking a formula from its inputs up, with any kind of value: floats, intervals or series."""
 
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
-from depthwidth.target.formula.graph import Formula, Input, Node
+from depthwidth.target.formula.graph import Formula, Input, Node, function_of, operands
+from depthwidth.target.functions import Function
 
 Value = TypeVar("Value")
 Step = Callable[[Mapping[int, Any]], Value]
@@ -28,14 +29,23 @@ def per_formula(make: Callable[[Formula], Value]) -> Callable[[Formula], Value]:
 
 
 class Interpretation(Generic[Value]):
-    """A rule turns a node into a step once, so that a walk only calls the steps in order."""
+    """One way to compute a formula: a rule for each kind of node, which turns it into a step.
 
-    def __init__(self, rules: Mapping[type, Callable[[Any], Step[Value]]]) -> None:
-        self._rules = rules
+    `applying(function, operand)` is the one rule for all calls, powers and comparisons.
+    """
+
+    def __init__(
+        self,
+        applying: Callable[[Function, int], Step[Value]],
+        rules: Mapping[type, Callable[[Any], Step[Value]]],
+    ) -> None:
+        self._applying, self._rules = applying, rules
         self._programs: Callable[[Formula], dict[object, list[tuple[int, Step[Value]]]]]
         self._programs = per_formula(lambda _: {})
 
     def step(self, node: Node) -> Step[Value]:
+        if function := function_of(node):
+            return self._applying(function, *operands(node))
         return self._rules[type(node)](node)
 
     def program(

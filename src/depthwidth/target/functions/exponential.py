@@ -1,27 +1,32 @@
 """exp, log, and the smooth activations that are made of them."""
 
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from depthwidth.core.rigor import Ball, Interval, Rational, coefficients, make_series
-from depthwidth.target.functions.powers import power_range, power_taylor
+from depthwidth.target.functions.powers import power
 from depthwidth.target.functions.record import (
+    ONE,
+    POSITIVE,
+    UNIT,
+    ZERO,
     Function,
-    OutsideDomain,
     Values,
     even,
     increasing,
+    integrated,
     monotone,
 )
 
-_ZERO, _HALF, _ONE = Rational(0), Rational(1, 2), Rational(1)
-_RECIPROCAL = Fraction(-1)
+_HALF, _RECIPROCAL = Rational(1, 2), power(Fraction(-1))
 
 
-def _exp_range(interval: Interval) -> Interval:
-    ends = increasing(Ball.exp, interval)
-    return Interval(max(ends.lo, _ZERO), ends.hi)
+def _nonnegative_range(at: Callable[[Ball], Ball], interval: Interval) -> Interval:
+    ends = increasing(at, interval)
+    return Interval(max(ends.lo, ZERO), ends.hi)
 
 
 def _exp_taylor(ball: Ball, length: int) -> list[Ball]:
@@ -31,26 +36,9 @@ def _exp_taylor(ball: Ball, length: int) -> list[Ball]:
     return terms
 
 
-def _log_range(interval: Interval) -> Interval:
-    if interval.lo <= 0:
-        raise OutsideDomain
-    return increasing(Ball.log, interval)
-
-
-def _log_slope(interval: Interval) -> Interval:
-    if interval.lo <= 0:
-        raise OutsideDomain
-    return power_range(interval, _RECIPROCAL)
-
-
 def _log_taylor(ball: Ball, length: int) -> list[Ball] | None:
-    derivative = power_taylor(ball, _RECIPROCAL, length) if ball > 0 else None
+    derivative = _RECIPROCAL.taylor(ball, length) if ball > 0 else None
     return None if derivative is None else integrated(monotone(Ball.log, ball), derivative)
-
-
-def integrated(value: Ball, derivative: list[Ball]) -> list[Ball]:
-    """As many Taylor coefficients of a function as there are of its derivative."""
-    return [value, *(term / k for k, term in enumerate(derivative[:-1], 1))]
 
 
 def _sech_squared(x: Ball) -> Ball:
@@ -59,11 +47,11 @@ def _sech_squared(x: Ball) -> Ball:
 
 
 def _tanh_range(interval: Interval) -> Interval:
-    return increasing(Ball.tanh, interval).meet(Interval(-_ONE, _ONE))
+    return increasing(Ball.tanh, interval).meet(UNIT)
 
 
 def _tanh_slope(interval: Interval) -> Interval:
-    return -_tanh_range(interval).squared().shifted(-_ONE)
+    return -_tanh_range(interval).squared().shifted(-ONE)
 
 
 def _tanh_taylor(ball: Ball, length: int) -> list[Ball]:
@@ -87,7 +75,7 @@ def _sigmoid_values(x: Values) -> Values:
 
 
 def _sigmoid_range(interval: Interval) -> Interval:
-    return increasing(_sigmoid, interval).meet(Interval(_ZERO, _ONE))
+    return increasing(_sigmoid, interval).meet(Interval(ZERO, ONE))
 
 
 def _sigmoid_taylor(ball: Ball, length: int) -> list[Ball]:
@@ -99,38 +87,30 @@ def _softplus(x: Ball) -> Ball:
     return x + (-x).exp().log1p() if x > 0 else x.exp().log1p()
 
 
-def _softplus_range(interval: Interval) -> Interval:
-    ends = increasing(_softplus, interval)
-    return Interval(max(ends.lo, _ZERO), ends.hi)
-
-
+_exp_range = partial(_nonnegative_range, Ball.exp)
 EXP = Function("exp", np.exp, range=_exp_range, slope=_exp_range, taylor=_exp_taylor)
 LOG = Function(
     "log",
     lambda x: np.log(np.where(x > 0, x, np.nan)),
-    range=_log_range,
-    slope=_log_slope,
+    range=lambda interval: increasing(Ball.log, POSITIVE.require(interval)),
+    slope=lambda interval: _RECIPROCAL.range(POSITIVE.require(interval)),
     taylor=_log_taylor,
-    domain="above zero",
+    domain=POSITIVE,
+    aliases=("ln",),
 )
-TANH = Function(
-    "tanh",
-    np.tanh,
-    range=_tanh_range,
-    slope=_tanh_slope,
-    taylor=_tanh_taylor,
-)
+TANH = Function("tanh", np.tanh, range=_tanh_range, slope=_tanh_slope, taylor=_tanh_taylor)
 SIGMOID = Function(
     "sigmoid",
     _sigmoid_values,
     range=_sigmoid_range,
     slope=lambda interval: _tanh_slope(interval.scaled(_HALF)).scaled(_HALF * _HALF),
     taylor=_sigmoid_taylor,
+    aliases=("expit",),
 )
 SOFTPLUS = Function(
     "softplus",
     lambda x: np.logaddexp(0.0, x),
-    range=_softplus_range,
+    range=partial(_nonnegative_range, _softplus),
     slope=_sigmoid_range,
     taylor=lambda ball, length: integrated(
         monotone(_softplus, ball), _sigmoid_taylor(ball, length)

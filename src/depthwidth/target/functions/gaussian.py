@@ -3,10 +3,19 @@
 import numpy as np
 
 from depthwidth.core.rigor import Ball, Interval, Rational, coefficients, make_series
-from depthwidth.target.functions.exponential import EXP, integrated
-from depthwidth.target.functions.record import Function, Values, even, increasing, monotone
+from depthwidth.target.functions.exponential import EXP
+from depthwidth.target.functions.record import (
+    ONE,
+    UNIT,
+    ZERO,
+    Function,
+    Values,
+    even,
+    increasing,
+    integrated,
+    monotone,
+)
 
-_ZERO, _ONE = Rational(0), Rational(1)
 # gelu falls from 0 to its only minimum, which lies in this interval, and rises from there on.
 GELU_MINIMISER = Interval(Rational(-7517915246935645, 10**16), Rational(-7517915246935644, 10**16))
 
@@ -31,7 +40,7 @@ def _erf_slope(interval: Interval) -> Interval:
 
 def _erf_taylor(ball: Ball, length: int) -> list[Ball]:
     scale = 2 / Ball.pi().sqrt()
-    derivative = [term * scale for term in _bell_taylor(ball, _ONE, length)]
+    derivative = [term * scale for term in _bell_taylor(ball, ONE, length)]
     return integrated(monotone(Ball.erf, ball), derivative)
 
 
@@ -47,7 +56,7 @@ def _gelu_range(interval: Interval) -> Interval:
 
 
 def _gelu_near(narrow: Interval) -> Interval:
-    return narrow * increasing(_normal_cdf, narrow).meet(Interval(_ZERO, _ONE))
+    return narrow * increasing(_normal_cdf, narrow).meet(Interval(ZERO, ONE))
 
 
 def _gelu_derivative(x: Ball) -> Ball:
@@ -74,7 +83,7 @@ def _gelu_taylor(ball: Ball, length: int) -> list[Ball]:
 ERF = Function(
     "erf",
     lambda x: _special("erf", x),
-    range=lambda interval: increasing(Ball.erf, interval).meet(Interval(-_ONE, _ONE)),
+    range=lambda interval: increasing(Ball.erf, interval).meet(UNIT),
     slope=_erf_slope,
     taylor=_erf_taylor,
 )

@@ -1,4 +1,4 @@
-"""What the product needs to know about a function of one argument."""
+"""Everything that the product knows about a function of one argument, in one record."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,10 +9,43 @@ from numpy.typing import NDArray
 from depthwidth.core.rigor import Ball, Interval, Rational, lower, upper
 
 Values = NDArray[np.float64]
+ZERO, ONE = Rational(0), Rational(1)
+UNIT = Interval(-ONE, ONE)
 
 
 class OutsideDomain(ArithmeticError):
     """An interval may hold a point at which a function is undefined."""
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The arguments at which a function is defined: from `lo` to `hi`, except at the `holes`."""
+
+    wording: str
+    """Completes "Choose a box on which x stays ..."."""
+    lo: Rational | None = None
+    hi: Rational | None = None
+    holes: tuple[Rational, ...] = ()
+    poles: str | None = None
+    """Completes "... where x crosses ...", if the function is defined on both sides of a pole."""
+
+    def require(self, interval: Interval) -> Interval:
+        """The same interval. Raises OutsideDomain if it passes an end or holds a hole."""
+        ends = Interval.point(interval.lo), Interval.point(interval.hi)
+        if any(map(self.excludes, ends)) or any(map(interval.holds, self.holes)):
+            raise OutsideDomain
+        return interval
+
+    def excludes(self, interval: Interval) -> bool:
+        """Whether the function is undefined at every point of the interval."""
+        return (
+            (self.lo is not None and interval.hi < self.lo)
+            or (self.hi is not None and interval.lo > self.hi)
+            or (interval.lo == interval.hi and interval.lo in self.holes)
+        )
+
+
+POSITIVE = Domain("above zero", lo=ZERO, holes=(ZERO,))
 
 
 @dataclass(frozen=True)
@@ -26,9 +59,17 @@ class Function:
     """Holds every difference quotient on the interval, across kinks too. Raises as `range` does."""
     taylor: Callable[[Ball, int], list[Ball] | None]
     """The first coefficients at every point of the ball; None unless provably smooth there."""
-    domain: str | None = None
-    """The condition on the argument, in words; None if any real number will do."""
-    kinks: tuple[Rational, ...] = ()
+    domain: Domain | None = None
+    """None if any real number will do."""
+    aliases: tuple[str, ...] = ()
+    left_slope: int | None = None
+    """Set if the function is x above zero and left_slope·x below: -1 for abs, and 0 for relu."""
+    is_flat_on: Callable[[Ball], bool] = lambda ball: False
+    """Whether it is constant on a ball on which `taylor` has found it smooth."""
+
+    @property
+    def kinks(self) -> tuple[Rational, ...]:
+        return () if self.left_slope is None else (ZERO,)
 
 
 def increasing(at: Callable[[Ball], Ball], interval: Interval) -> Interval:
@@ -50,3 +91,8 @@ def even(at: Callable[[Ball], Ball], ball: Ball) -> Ball:
 
 def is_wide(ball: Ball) -> bool:
     return ball.rel_accuracy_bits() < 24
+
+
+def integrated(value: Ball, derivative: list[Ball]) -> list[Ball]:
+    """A function's Taylor coefficients, from its value and as many of its derivative's."""
+    return [value, *(term / k for k, term in enumerate(derivative[:-1], 1))]

@@ -1,14 +1,22 @@
 """sin, cos, tan and atan."""
 
+import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
-from depthwidth.core.rigor import Ball, Interval, Rational, coefficients, lower, make_series, upper
-from depthwidth.target.functions.powers import power_range
-from depthwidth.target.functions.record import Function, OutsideDomain, even, increasing, monotone
-
-_ONE = Rational(1)
+from depthwidth.core.rigor import Ball, Interval, coefficients, lower, make_series, upper
+from depthwidth.target.functions.powers import power
+from depthwidth.target.functions.record import (
+    ONE,
+    Domain,
+    Function,
+    OutsideDomain,
+    even,
+    increasing,
+    monotone,
+)
 
 
 def _quarter_turns(interval: Interval) -> range:
@@ -19,7 +27,7 @@ def _quarter_turns(interval: Interval) -> range:
     return range(first, min(last, first + 3) + 1)
 
 
-def _wave_range(interval: Interval, crest: int) -> Interval:
+def _wave_range(crest: int, interval: Interval) -> Interval:
     """The range of cos if `crest` is 0, and of sin if it is 1."""
     at = Ball.sin if crest else Ball.cos
     ends = Interval.around(at(Ball(interval.lo)))
@@ -28,18 +36,14 @@ def _wave_range(interval: Interval, crest: int) -> Interval:
         ends = ends.hull(Interval.around(at(Ball(interval.hi))))
         phases = {(turn - crest) % 4 for turn in _quarter_turns(interval)}
     return Interval(
-        -_ONE if 2 in phases else max(ends.lo, -_ONE), _ONE if 0 in phases else min(ends.hi, _ONE)
+        -ONE if 2 in phases else max(ends.lo, -ONE), ONE if 0 in phases else min(ends.hi, ONE)
     )
 
 
-def _wave_taylor(ball: Ball, length: int, crest: int) -> list[Ball]:
+def _wave_taylor(crest: int, ball: Ball, length: int) -> list[Ball]:
     sine, cosine = ball.sin_cos()
     derivatives = cosine, -sine, -cosine, sine
-    terms, factorial = [], 1
-    for k in range(length):
-        terms.append(derivatives[(k - crest) % 4] / factorial)
-        factorial *= k + 1
-    return terms
+    return [derivatives[(k - crest) % 4] / math.factorial(k) for k in range(length)]
 
 
 def _tan_range(interval: Interval) -> Interval:
@@ -69,32 +73,22 @@ def _atan_taylor(ball: Ball, length: int) -> list[Ball]:
     return terms[:length]
 
 
-SIN = Function(
-    "sin",
-    np.sin,
-    range=lambda interval: _wave_range(interval, 1),
-    slope=lambda interval: _wave_range(interval, 0),
-    taylor=lambda ball, length: _wave_taylor(ball, length, 1),
-)
-COS = Function(
-    "cos",
-    np.cos,
-    range=lambda interval: _wave_range(interval, 0),
-    slope=lambda interval: -_wave_range(interval, 1),
-    taylor=lambda ball, length: _wave_taylor(ball, length, 0),
-)
+_sin_range, _cos_range = partial(_wave_range, 1), partial(_wave_range, 0)
+SIN = Function("sin", np.sin, _sin_range, _cos_range, partial(_wave_taylor, 1))
+COS = Function("cos", np.cos, _cos_range, lambda x: -_sin_range(x), partial(_wave_taylor, 0))
 TAN = Function(
     "tan",
     np.tan,
     range=_tan_range,
-    slope=lambda interval: _tan_range(interval).squared().shifted(_ONE),
+    slope=lambda interval: _tan_range(interval).squared().shifted(ONE),
     taylor=_tan_taylor,
-    domain="away from the odd multiples of pi/2",
+    domain=Domain("away from the odd multiples of pi/2", poles="an odd multiple of pi/2"),
 )
 ATAN = Function(
     "atan",
     np.arctan,
     range=lambda interval: increasing(Ball.atan, interval),
-    slope=lambda interval: power_range(interval.squared().shifted(_ONE), Fraction(-1)),
+    slope=lambda interval: power(Fraction(-1)).range(interval.squared().shifted(ONE)),
     taylor=_atan_taylor,
+    aliases=("arctan",),
 )
