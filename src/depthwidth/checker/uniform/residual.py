@@ -18,7 +18,7 @@ from depthwidth.core.rigor import (
 )
 from depthwidth.target.formula.enclosure import Undefined, enclose
 from depthwidth.target.formula.graph import Formula
-from depthwidth.target.formula.series import taylor
+from depthwidth.target.formula.series import expansion
 
 _SPARE_UNITS = 2 * SPARE_UNITS // 5
 _SPLITS_PER_PIECE = 8
@@ -107,14 +107,11 @@ def _on_cell(
     series, remainder = list(terms), Ball(0)
     for weight, slope, intercept in copies:
         image = cell.scaled(slope).shifted(intercept)
-        step = radius * slope
-        across = taylor(curve, root, {0: (image.ball(), step)}, order + 1)
-        centre = across and taylor(curve, root, {0: (Ball(image.middle), step)}, order)
-        if not across or not centre:
+        if (found := expansion(curve, root, 0, image, radius * slope, order)) is None:
             return _by_intervals(curve, copies, cell, terms), 0.0
-        for power, term in enumerate(centre):
+        for power, term in enumerate(found[0]):
             series[power] += term * weight
-        remainder += abs(across[order] * weight)
+        remainder += abs(found[1] * weight)
     # s⁴ is within 1/8 of s² − 1/8, and s⁵ within 1/16 of (20s³ − 5s)/16.
     a, b, c, d, fourth, fifth = series[:6]
     head = _cubic_size(a - fourth / 8, b - 5 * fifth / 16, c + fourth, d + 5 * fifth / 4)
