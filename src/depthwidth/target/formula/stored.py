@@ -11,6 +11,7 @@ from fractions import Fraction
 from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
 
+from depthwidth.core.exact import MAX_NUMBER_BITS
 from depthwidth.core.printing import shortened
 from depthwidth.target.formula.graph import (
     Call,
@@ -21,7 +22,7 @@ from depthwidth.target.formula.graph import (
     Power,
     operands,
 )
-from depthwidth.target.formula.limits import MAX_EXPONENT, MAX_NUMBER_BITS
+from depthwidth.target.formula.limits import MAX_EXPONENT
 from depthwidth.target.functions import FUNCTIONS
 
 _FIELDS = {kind: get_type_hints(kind) for kind in get_args(Node)}
