@@ -28,12 +28,19 @@ SMOOTH = {
     "tan": mpmath.tan,
     "atan": mpmath.atan,
     "tanh": mpmath.tanh,
+    "asinh": mpmath.asinh,
     "erf": mpmath.erf,
     "sigmoid": lambda u: 1 / (1 + mpmath.exp(-u)),
     "softplus": lambda u: mpmath.log1p(mpmath.exp(u)),
     "gelu": lambda u: u * mpmath.ncdf(u),
     "abs": abs,
     "relu": lambda u: max(u, 0),
+}
+BOUNDED = {
+    "asin": ("asin(x - y)", lambda x, y: mpmath.asin(x - y)),
+    "acos": ("acos(x*y)", lambda x, y: mpmath.acos(x * y)),
+    "acosh": ("acosh(1 + x*y)", lambda x, y: mpmath.acosh(1 + x * y)),
+    "atanh": ("atanh(0.75*x - y/2)", lambda x, y: mpmath.atanh(0.75 * x - y / 2)),
 }
 POLYNOMIALS = {
     "x*y - x^3/3 + 0.1": lambda x, y: x * y - x**3 / 3 + Fraction(1, 10),
@@ -48,8 +55,9 @@ OTHERS = {
     "sqrt(x^2 + y^2)": mpmath.hypot,
     **{
         f"{name}(x*y + x/4 + 1/64)": lambda x, y, f=SMOOTH[name]: f(x * y + x / 4 + 1 / 64)
-        for name in FUNCTIONS
+        for name in sorted(FUNCTIONS.keys() - BOUNDED.keys())
     },
+    **dict(BOUNDED.values()),
 }
 
 
