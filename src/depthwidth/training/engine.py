@@ -162,6 +162,4 @@ def _small_batch_options() -> dict[str, Any] | None:
     return _WITHOUT_YNNPACK
 
 
-@lru_cache(maxsize=16)
-def engine_for(sizes: tuple[int, ...], recipe: Recipe) -> Engine:
-    return Engine(sizes, recipe)
+engine_for = lru_cache(maxsize=16)(Engine)

@@ -66,8 +66,7 @@ def sweep(
     With `output`, the results, networks and report are saved in that folder, and the same call
     resumes there. `progress` is called with a `Progress` after each checkpoint.
     """
-    keywords = dict(locals())
-    options = {name: value for name, value in keywords.items() if value is not None}
+    options = {name: value for name, value in locals().items() if value is not None}
     options.pop("progress", None)
     if names_a_spec(formula):
         spec = read_spec(options.pop("formula"))

@@ -75,21 +75,7 @@ class Answer:
         if self.best is None:
             return [("No run trained well", "Every one diverged or went dead. Try lower rates.")]
         findings = [(f"Best shape: {self.best.label}", _described(self.best))]
-        if self.smallest is None:
-            findings.append(("Smallest as good: unknown", "Telling shapes apart takes two seeds."))
-        elif self.smallest is self.best:
-            findings.append(
-                (f"Smallest as good: {self.best.label}", "No smaller shape tried matches it.")
-            )
-        else:
-            ratio = compare(self.smallest, self.best, "val")
-            findings.append(
-                (
-                    f"Smallest that cannot be told from it: {self.smallest.label}",
-                    f"{_described(self.smallest)} Its validation error over the best's is {ratio}.",
-                )
-            )
-        return [*findings, _depth_finding(self.depth)]
+        return [*findings, _smallest_finding(self.smallest, self.best), _depth_finding(self.depth)]
 
 
 def answer(shapes: Sequence[Shape]) -> Answer:
@@ -162,6 +148,16 @@ def _depth_effect(trained: Sequence[Shape]) -> DepthEffect:
     if ratio.low <= 1 <= ratio.high:
         return DepthEffect("no clear effect", shallow, deep, ratio)
     return DepthEffect("helped" if ratio.high < 1 else "hurt", shallow, deep, ratio)
+
+
+def _smallest_finding(smallest: Shape | None, best: Shape) -> tuple[str, str]:
+    if smallest is None:
+        return "Smallest as good: unknown", "Telling shapes apart takes two seeds."
+    if smallest is best:
+        return f"Smallest as good: {best.label}", "No smaller shape tried matches it."
+    ratio = f"Its validation error over the best's is {compare(smallest, best, 'val')}."
+    heading = f"Smallest that cannot be told from it: {smallest.label}"
+    return heading, f"{_described(smallest)} {ratio}"
 
 
 def _depth_finding(effect: DepthEffect) -> tuple[str, str]:

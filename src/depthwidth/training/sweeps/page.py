@@ -48,7 +48,12 @@ def plot_curves(result: SweepResult, ax: Axes | None = None, rows: str = "val") 
     for shape, colour in zip(drawn, style.COLOURS, strict=False):
         steps = shape.good[0].curve.steps
         errors = np.maximum([getattr(run.curve, rows) for run in shape.good], TINY)
-        ax.plot(steps, np.exp(np.log(errors).mean(axis=0)), color=colour, label=_short(shape))
+        ax.plot(
+            steps,
+            np.exp(np.log(errors).mean(axis=0)),
+            color=colour,
+            label=shortened(shape.label, 20),
+        )
         ax.fill_between(steps, errors.min(0), errors.max(0), color=colour, alpha=0.18, linewidth=0)
         early.append((errors.min(), errors[:, 1:].max()))
     ax.set(xlabel="Batches", ylabel=f"{_ROWS[rows]} RMSE", yscale="log")
@@ -77,7 +82,13 @@ def plot_parameters(result: SweepResult, ax: Axes | None = None) -> Axes:
             ax.plot([shape.parameters] * len(errors), errors, "_", color=colour, markersize=11)
             if len(shapes) <= _MOST_LABELS:
                 place = (shape.parameters, shape.mean("val"))
-                ax.annotate(_short(shape), place, (7, 5), textcoords="offset points", fontsize=8)
+                ax.annotate(
+                    shortened(shape.label, 20),
+                    place,
+                    (7, 5),
+                    textcoords="offset points",
+                    fontsize=8,
+                )
     if shapes:
         ax.set_xlim(*_padded([shape.parameters for shape in shapes]))
         ax.set_ylim(*_padded([error for shape in shapes for error in shape.errors("val")]))
@@ -241,7 +252,3 @@ def _padded(values: Sequence[float]) -> tuple[float, float]:
 
 def _legend(ax: Axes, title: str) -> None:
     ax.legend(title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize=9)
-
-
-def _short(shape: Shape) -> str:
-    return shortened(shape.label, 20)

@@ -3,7 +3,7 @@
 import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from depthwidth.core.errors import InputError
 from depthwidth.network import Network
 from depthwidth.training.sweeps.analysis import Answer, answer, readable
-from depthwidth.training.sweeps.runs import Curve, RateTrial, Run, Shape
+from depthwidth.training.sweeps.runs import Run, Shape
 from depthwidth.training.sweeps.shapes import Hidden
 
 if TYPE_CHECKING:
@@ -95,36 +95,13 @@ class SweepResult:
 
     def to_json(self) -> dict[str, Any]:
         """The summary with all that is needed to draw and analyse the sweep again."""
-        return self.summary() | {
-            "runs": [
-                run.summary() | {"curve": asdict(run.curve), "blocks": run.blocks}
-                for run in self.runs
-            ],
-            "study": self.study,
-            "environment": self.environment,
-        }
+        runs = [run.to_json() for run in self.runs]
+        return self.summary() | {"runs": runs, "study": self.study, "environment": self.environment}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "SweepResult":
         """The result without its networks, which are files of their own."""
-        runs = tuple(
-            Run(
-                hidden=tuple(int(size) for size in run["hidden"]),
-                seed=int(run["seed"]),
-                rate=float(run["rate"]),
-                status=str(run["status"]),
-                parameters=int(run["parameters"]),
-                train_rmse=run["train_rmse"],
-                val_rmse=run["val_rmse"],
-                test_rmse=run["test_rmse"],
-                kept_step=int(run["kept_step"]),
-                trials=tuple(RateTrial(**trial) for trial in run["trials"]),
-                curve=Curve(**run["curve"]),
-                blocks=run["blocks"],
-                network=None,
-            )
-            for run in data["runs"]
-        )
+        runs = tuple(map(Run.from_json, data["runs"]))
         return cls(data["title"], runs, data["baseline_rmse"], data["study"], data["environment"])
 
     def plot_curves(self, ax: "Axes | None" = None, rows: str = "val") -> "Axes":

@@ -10,6 +10,8 @@ from depthwidth.training.sweeps.shapes import Hidden, label, stem
 
 # An exact fit still needs a logarithm.
 TINY = 1e-150
+ERRORS = ("train_rmse", "val_rmse", "test_rmse")
+FIGURES = ("parameters", "seed", "rate", "status", *ERRORS, "kept_step")
 
 
 @dataclass(frozen=True)
@@ -58,17 +60,24 @@ class Run:
         return {
             "hidden": list(self.hidden),
             "depth": len(self.hidden) + 1,
-            "parameters": self.parameters,
-            "seed": self.seed,
-            "rate": self.rate,
-            "status": self.status,
-            "train_rmse": self.train_rmse,
-            "val_rmse": self.val_rmse,
-            "test_rmse": self.test_rmse,
-            "kept_step": self.kept_step,
+            **{name: getattr(self, name) for name in FIGURES},
             "network": None if self.status == "diverged" else self.file,
             "trials": [asdict(trial) for trial in self.trials],
         }
+
+    def to_json(self) -> dict[str, Any]:
+        return self.summary() | {"curve": asdict(self.curve), "blocks": self.blocks}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Run":
+        return cls(
+            **{name: data[name] for name in (*FIGURES, "blocks") if name != "seed"},
+            seed=int(data["seed"]),
+            hidden=tuple(map(int, data["hidden"])),
+            trials=tuple(RateTrial(**trial) for trial in data["trials"]),
+            curve=Curve(**data["curve"]),
+            network=None,
+        )
 
 
 @dataclass(frozen=True)
@@ -123,9 +132,7 @@ class Shape:
             "parameters": self.parameters,
             "seeds": len(self.runs),
             "failed_seeds": len(self.runs) - len(self.good),
-            "train_rmse": self.train_rmse,
-            "val_rmse": self.val_rmse,
-            "test_rmse": self.test_rmse,
+            **{name: getattr(self, name) for name in ERRORS},
         }
 
     def __repr__(self) -> str:

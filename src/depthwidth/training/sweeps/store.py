@@ -20,16 +20,14 @@ from depthwidth.exchange import load, to_onnx_bytes
 from depthwidth.training.recipe import Trial
 from depthwidth.training.state import State
 from depthwidth.training.sweeps.results import SweepResult
+from depthwidth.training.sweeps.runs import FIGURES
 from depthwidth.training.sweeps.shapes import stem
 
 FOLDER_VERSION = 1
 _FORMAT = "depthwidth sweep"
 _MAX_JSON_BYTES = 1 << 28
 _OUR_NAMES = ("results.json", "results.csv", "curves.csv", "report.html", "checkpoints", "networks")
-_COLUMNS = (
-    *("depth", "parameters", "seed", "rate", "status"),
-    *("train_rmse", "val_rmse", "test_rmse", "kept_step", "network"),
-)
+_COLUMNS = ("depth", *FIGURES, "network")
 
 
 def environment() -> dict[str, str]:
@@ -104,9 +102,8 @@ class Store:
             for shape, run, _ in runs
             for point in zip(run.curve.steps, run.curve.train, run.curve.val, strict=True)
         )
-        self._write(
-            "curves.csv", format_csv(["hidden", "seed", "step", "train_rmse", "val_rmse"], points)
-        )
+        header = ["hidden", "seed", "step", "train_rmse", "val_rmse"]
+        self._write("curves.csv", format_csv(header, points))
         self._write("report.html", result.to_html())
 
     def _check_same_study(self, saved: Mapping[str, Any]) -> None:
