@@ -29,8 +29,9 @@ def mean_squared_error(
     averaged: bool,
     reach: float,
 ) -> Rational:
-    """Sum, over shells between `cuts`, a shell's probability times its error nearest the sphere.
+    """An upper bound of the mean squared error under `law`.
 
+    Each shell between `cuts` counts its probability times its error nearest the sphere.
     Inputs beyond `reach` count as wrong.
     """
     geometry, rounding = wiring.geometry, output_rounding(wiring)

@@ -83,7 +83,7 @@ class Summand(ABC):
 
 
 def shifted_summand(wiring: Wiring, slacks: Sequence[Rational], sign: int) -> Summand:
-    """Activations rise, so moving each knot by its slack bounds the neuron that is computed."""
+    """A bound of the computed ψ: since activations rise, move each knot by its slack."""
     pairs = [
         pair._replace(knot=pair.knot - sign * slack)
         for pair, slack in zip(wiring.pairs, slacks, strict=True)
@@ -174,7 +174,7 @@ class SigmoidSummand(Summand):
         return lambda _: (points, values)
 
     def _peak(self, slope: Rational, edge: Rational, tolerance: Rational) -> Rational:
-        """Branch and bound, with Taylor's formula about the middle of each cell."""
+        """The peak, by branch and bound with Taylor's formula about the middle of each cell."""
         whole, ties = Interval(Rational(0), edge), count()
         found, peak = self._enclose(whole, slope)
         queue = [(-peak, next(ties), whole)]

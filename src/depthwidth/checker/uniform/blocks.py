@@ -1,7 +1,8 @@
 """The lemmas: what each kind of block computes, and how far off it can be.
 
-Every method takes signals with intervals that hold the quantities they stand for, and returns a
-signal that stands for the exact result.
+A block is the group of neurons for one operation. Each method takes the operands as the network
+computes them, with intervals that hold their true values. It returns the result as the network
+computes it, with a proven bound on its distance from the true result.
 """
 
 from bisect import bisect_left
@@ -48,7 +49,7 @@ class Blocks:
     def product(
         self, hint: Hint, left: Signal, left_range: Interval, right: Signal, right_range: Interval
     ) -> Signal:
-        """Multiplies the computed factors about their centres, then allows for their errors."""
+        """The product: that of the computed factors, widened by what their errors can add."""
         left_centre, right_centre = hint["centres"].numbers(2)
         a = mix([(_ONE, left.itself())], -left_centre)
         b = mix([(_ONE, right.itself())], -right_centre)
@@ -81,7 +82,7 @@ class Blocks:
         return Signal(computed.form, (computed.error + inherited).shortened(), layer)
 
     def square(self, hint: Hint, argument: Signal, interval: Interval) -> Signal:
-        """Squares the computed argument, then allows for its error."""
+        """The square: that of the computed argument, widened by what its error can add."""
         if hint["kind"].word("bank", "bits") == "bits":
             return self.product(hint, argument, interval, argument, interval)
         reach = interval.widened(argument.error.rounded)
@@ -99,7 +100,10 @@ class Blocks:
     def _bank(
         self, hint: Hint, curve: Formula | None, argument: Signal, interval: Interval
     ) -> Signal:
-        """f(t) = line(t) + Σ c·line(t)² + Σ c·f(line(t)) + residual. With no curve, f(t) = t²."""
+        """The curve f, or t² if there is none, from broken lines that share one set of hinges.
+
+        f(t) = line(t) + Σ c·line(t)² + Σ c·f(line(t)) + residual, and the residual is bounded.
+        """
         knots = hint["knots"].numbers()
         sides = [1 if side > 0 else -1 for side in hint["sides"].numbers(len(knots))]
         if any(left > right for left, right in pairwise(knots)):
@@ -141,7 +145,7 @@ class Blocks:
     def _polynomial(
         self, hint: Hint, curve: Formula, argument: Signal, interval: Interval
     ) -> Signal:
-        """Sums of squares of sums, which make an exact polynomial P in u = scale·(t − centre)."""
+        """The curve, from sums and squares that make a polynomial P in u = scale·(t − centre)."""
         work = self.wiring.work
         scale, centre = hint["scale"].number(), hint["centre"].number()
         reach = interval.widened(argument.error.rounded).shifted(-centre).scaled(scale)

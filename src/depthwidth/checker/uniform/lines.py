@@ -15,7 +15,7 @@ Cells = list[tuple[int, Interval]]
 
 
 def cells_between(knots: Sequence[Rational], interval: Interval) -> Cells:
-    """`knots` are sorted. They may repeat, and may lie outside the interval."""
+    """The interval, cut at sorted knots. They may repeat, and may lie outside it."""
     edges = [
         interval.lo,
         *(min(max(knot, interval.lo), interval.hi) for knot in knots),
@@ -38,7 +38,7 @@ class Line:
     def read(
         hint: Hint, origin: Rational, argument: Signal, hinges: Sequence[Hinge], reached: Cells
     ) -> "Line":
-        """`reached` covers the argument's true and computed values."""
+        """The line that `hint` describes. `reached` covers the argument, true or computed."""
         weighted = list(zip(hint["weights"].numbers(len(hinges)), hinges, strict=True))
         direct = hint["slope"].number()
         constant = hint["value"].number() - direct * origin

@@ -1,4 +1,4 @@
-"""The lemma for long multiplication. Its proof is in the manual, under what is proven."""
+"""The lemma for long multiplication. Its proof is in docs/proofs/uniform.md."""
 
 from depthwidth.checker.hints import Hint, malformed
 from depthwidth.checker.uniform.signals import Error, Signal, mix

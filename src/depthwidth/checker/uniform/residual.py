@@ -49,8 +49,11 @@ class Worst:
 def largest_residual(
     curve: Formula, pieces: tuple[Difference, ...], closeness: float, expected: float, work: Work
 ) -> Worst:
-    """The bound always holds. Cells are split until it is within a share `closeness` of a value
-    that the residual takes, or is negligible beside `expected`, or the work allowed is done."""
+    """A proven bound on the size of all the differences, and a point near the largest.
+
+    Cells are split until the bound is within a share `closeness` of a value that is taken, or is
+    negligible beside `expected`, or the work allowed is done.
+    """
     degree = max(len(piece.polynomial) for piece in pieces) - 1
     images = 1 + max(len(piece.copies) for piece in pieces)
     cost = 100 + 50 * size_of(curve) + degree * degree // 8
@@ -128,7 +131,7 @@ def _by_intervals(
     cell: Interval,
     polynomial: Sequence[Ball],
 ) -> float:
-    """First order only, but it needs no derivative: for kinks and roots."""
+    """A rougher bound of the residual's size, which needs no derivative: for kinks and roots."""
     total = Interval.point(Rational(0))
     try:
         for weight, slope, intercept in copies:

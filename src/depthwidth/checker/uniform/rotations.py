@@ -1,4 +1,4 @@
-"""The lemma for Euclidean norms. Its proof is in the manual, under what is proven."""
+"""The lemma for Euclidean norms. Its proof is in docs/proofs/uniform.md."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ def euclidean_norm(
 
 
 def _merged(wiring: Wiring, turns: Hint, first: _Length, second: _Length, label: str) -> _Length:
-    """Turns the vector (a, b) toward the first axis, and mirrors it back above that axis."""
+    """The length of (a, b), by turning it toward the first axis and mirroring it back above."""
     a, b = first[0].itself(), second[0].itself()
     size = _hypot(first[1], second[1])
     # The ideal vector has `stretch` times its first length, and lies between (1, 0) and `edge`.

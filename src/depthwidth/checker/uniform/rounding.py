@@ -35,7 +35,7 @@ class LayerBounds:
 
 
 def bound_layer(layer: Layer, lo: Floats, hi: Floats, noise: Floats) -> LayerBounds:
-    """Given the range and the noise of each value that the layer reads."""
+    """The range and rounding error of each sum, from those of the values that the layer reads."""
     kind = np.finfo(layer.weights.dtype)
     rows, columns = np.nonzero(layer.weights)
     weights = layer.weights[rows, columns].astype(np.float64)

@@ -45,8 +45,9 @@ class InputRounding:
 
 @dataclass(frozen=True, slots=True)
 class Signal:
-    """A form in the computed inputs and hinges, within `error` of the quantity it stands for.
+    """A weighted sum of computed neurons that is within `error` of a true quantity.
 
+    For x² on [0, 1], it may be x − 1/8 with error 1/8. It is said to stand for that quantity.
     `layer` is the last layer that the form, or the argument for its error, relies on.
     """
 
@@ -57,7 +58,7 @@ class Signal:
     """Only for an input as it is given, whose error shrinks near zero."""
 
     def reach(self, interval: Interval) -> Interval:
-        """Holds the computed value, if `interval` holds the quantity."""
+        """An interval that holds the computed value, if `interval` holds the true one."""
         if (rounding := self.input_rounding) is None:
             return interval.widened(self.error.rounded)
         lo, hi = interval.lo, interval.hi
@@ -72,7 +73,7 @@ class Signal:
 
 
 def mix(parts: Iterable[tuple[Rational, Signal]], constant: Rational | int = 0) -> Signal:
-    """Stands for the same affine combination of the quantities that its parts stand for."""
+    """The signal for constant + Σ weight·quantity, from the signal for each quantity."""
     used = [(weight, signal) for weight, signal in parts if weight]
     return Signal(
         combine(((weight, signal.form) for weight, signal in used), constant),

@@ -27,7 +27,7 @@ def size_of(formula: Formula) -> int:
 
 
 def cost_of(numbers: Iterable[Rational]) -> int:
-    """Of one exact product and sum on numbers as long as the longest of these."""
+    """The units for one exact product and sum on numbers as long as the longest of these."""
     words = max(map(Rational.height_bits, numbers), default=0) >> 8
     return 3 + words + words * words // 16
 
@@ -47,7 +47,7 @@ class Work:
             )
 
     def read(self, form: Form) -> Form:
-        """The form, once arithmetic on it is paid for."""
+        """The same form, after spending the units that arithmetic on it takes."""
         self.spend((len(form.terms) + 1) * cost_of((form.constant, *form.terms.values())))
         return form
 
