@@ -2,58 +2,59 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Annotated, Any, Protocol, TypeVar
 
 import typer
 
 from depthwidth.core.errors import InputError
 
 _DEPTHS = re.compile(r"\s*([0-9]{1,9})\s*(?:[-:]\s*([0-9]{1,9})\s*)?")
+_Number = TypeVar("_Number", int, float)
 
+
+class _Result(Protocol):
+    def summary(self) -> Mapping[str, Any]: ...
+
+
+def flag(text: str, metavar: str | None = None, *names: str) -> Any:
+    """An option with its help. Its name is its parameter's, unless `names` are given."""
+    return typer.Option(*names, help=text, metavar=metavar)
+
+
+OUTPUT = "--output", "-o"
 BoxFlags = Annotated[
     list[str] | None,
-    typer.Option(
-        "--box", metavar="NAME=LO:HI", help="An input and its range, as x=0:pi or x[100]=-1:1."
-    ),
+    flag("An input and its range, as x=0:pi or x[100]=-1:1.", "NAME=LO:HI", "--box"),
 ]
 DistFlags = Annotated[
     list[str] | None,
-    typer.Option(
-        "--dist", metavar="NAME=LAW", help="An input and its law, as x[20]=radial(p=2, max=2)."
-    ),
+    flag("An input and its law, as x[20]=radial(p=2, max=2).", "NAME=LAW", "--dist"),
 ]
 ConstFlags = Annotated[
-    list[str] | None,
-    typer.Option("--const", metavar="NAME=VALUE", help="A constant: a number, or a CSV file."),
+    list[str] | None, flag("A constant: a number, or a CSV file.", "NAME=VALUE", "--const")
 ]
 Formulas = Annotated[
     list[str], typer.Argument(metavar="FORMULA", help="One formula for each output.")
 ]
-DtypeFlag = Annotated[
-    str, typer.Option(metavar="float64|float32", help="The type that the bound is proven for.")
-]
-MethodFlag = Annotated[
-    str, typer.Option(metavar="auto|bits", help="bits is the long multiplication of Theorem 5.")
-]
-PreferFlag = Annotated[
-    str, typer.Option(metavar="size|solver", help="solver keeps interval bounds tight.")
-]
+DtypeFlag = Annotated[str, flag("The type that the bound is proven for.", "float64|float32")]
+MethodFlag = Annotated[str, flag("bits is the long multiplication of Theorem 5.", "auto|bits")]
+PreferFlag = Annotated[str, flag("solver keeps interval bounds tight.", "size|solver")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
-def named(flag: str, assignments: Sequence[str] | None) -> dict[str, str] | None:
+def named(word: str, assignments: Sequence[str] | None) -> dict[str, str] | None:
     """Repeated NAME=VALUE flags as a mapping, in the order given."""
     values: dict[str, str] = {}
     for assignment in assignments or ():
         name, equals, value = (part.strip() for part in assignment.partition("="))
         if not (name and equals and value):
             example = {"--box": "x=0:1", "--dist": "x[20]=normal()", "--fix": "z=0.5"}.get(
-                flag, "A=a.csv"
+                word, "A=a.csv"
             )
-            raise InputError(f"Cannot read {flag} {assignment!r}. Write it as {flag} {example}.")
+            raise InputError(f"Cannot read {word} {assignment!r}. Write it as {word} {example}.")
         if name in values:
-            raise InputError(f"{flag} names {name} twice. Give it once.")
+            raise InputError(f"{word} names {name} twice. Give it once.")
         values[name] = value
     return values or None
 
@@ -79,6 +80,23 @@ def depth_ranges(texts: list[str]) -> Iterator[int]:
                 f"Cannot read {part.strip()!r} in --depths. Give depths or ranges, as 2-6,10."
             )
         yield from span
+
+
+def numbers(
+    name: str, texts: list[str] | None, kind: Callable[[str], _Number]
+) -> list[_Number] | None:
+    """The values of a flag that may be repeated, or hold a list with commas."""
+    try:
+        return [kind(part) for text in texts or () for part in text.split(",")] or None
+    except ValueError:
+        example = "2,3,4" if kind is int else "1e-2,1e-4"
+        raise InputError(
+            f"Cannot read {name} {' '.join(texts or ()).strip()!r}. Give numbers, as {example}."
+        ) from None
+
+
+def show(result: _Result, as_json: bool) -> None:
+    print(json.dumps(result.summary(), allow_nan=False) if as_json else result)
 
 
 def print_json(result: Mapping[str, Any]) -> None:

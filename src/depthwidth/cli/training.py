@@ -8,21 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from depthwidth.cli import options
+from depthwidth.cli.options import flag
+
 if TYPE_CHECKING:
     from depthwidth.training.sweeps.schedule import Listener, Progress
 
 FolderFlag = Annotated[
-    Path | None,
-    typer.Option(
-        "-o", "--output", metavar="FOLDER", help="Save here. The same command resumes from it."
-    ),
+    Path | None, flag("Save here. The same command resumes from it.", "FOLDER", *options.OUTPUT)
 ]
 WorkersFlag = Annotated[
-    int | None, typer.Option(help="Local worker processes. Default: one a core, or one a GPU.")
+    int | None, flag("Local worker processes. Default: one a core, or one a GPU.")
 ]
-SchedulerFlag = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Train on the Dask cluster at this address.")
-]
+SchedulerFlag = Annotated[str | None, flag("Train on the Dask cluster at this address.", "ADDRESS")]
 
 
 @contextmanager

@@ -6,15 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from depthwidth.core.rigor import (
-    Ball,
-    Interval,
-    Polynomial,
-    Rational,
-    lower,
-    rational,
-    upper,
-)
+from depthwidth.core.rigor import Ball, Interval, Polynomial, Rational, lower, rational, upper
 from depthwidth.floors.decimals import figure_down
 from depthwidth.floors.restriction import Restriction
 from depthwidth.floors.witness import corners, displacement

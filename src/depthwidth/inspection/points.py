@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.exact import exact_number
 from depthwidth.core.files import PathLike
@@ -38,14 +39,14 @@ def read_points(through: object, names: Sequence[str]) -> list[tuple[Fraction, .
     points = [point for entry in entries for point in _points_in(entry, names)]
     if len(points) not in (2, 3):
         raise InputError(
-            f"--through needs two points for a segment or three for a plane, not {len(points)}. "
-            "Repeat it for each point, as --through 0,0,0 --through 1,1,1."
+            f"{option('through')} needs two points for a segment or three for a plane, not "
+            f"{len(points)}. Give each, as {option('through', [(0, 0, 0), (1, 1, 1)])}."
         )
     for point in points:
         if len(point) != inputs:
             raise InputError(
-                f"A point of --through has {len(point)} coordinates, but the network takes "
-                f"{inputs} inputs. Give one number for each input."
+                f"A point of {option('through')} has {len(point)} coordinates, but the network "
+                f"takes {inputs} inputs. Give one number for each input."
             )
     return points
 
@@ -93,7 +94,7 @@ def _names_a_file(text: str) -> bool:
 def _coordinate(given: object) -> Fraction:
     if (value := coordinate(given)) is None:
         raise InputError(
-            f"Cannot read {shortened(str(given))!r} in a point of --through. "
+            f"Cannot read {shortened(str(given))!r} in a point of {option('through')}. "
             "Give finite numbers with commas between, as 0,0.5,1/3, or a CSV file."
         )
     return value

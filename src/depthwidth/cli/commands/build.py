@@ -4,56 +4,36 @@ from typing import Annotated
 import typer
 
 import depthwidth
-from depthwidth.cli.options import (
-    BoxFlags,
-    ConstFlags,
-    DistFlags,
-    DtypeFlag,
-    Formulas,
-    JsonFlag,
-    MethodFlag,
-    PreferFlag,
-    named,
-    print_json,
-)
+from depthwidth.cli import options
+from depthwidth.cli.options import flag
 from depthwidth.core.printing import abridged
 
 _INDICATOR = "For an indicator: "
 
 
 def command(
-    formulas: Formulas,
-    box: BoxFlags = None,
-    eps: Annotated[float | None, typer.Option(help="The largest error allowed.")] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The ONNX file to write.")
-    ] = None,
-    const: ConstFlags = None,
-    max_depth: Annotated[
-        int | None, typer.Option(help="Hidden layers plus the output layer, at most.")
-    ] = None,
-    max_width: Annotated[int | None, typer.Option(help="Neurons in a layer, at most.")] = None,
-    dtype: DtypeFlag = "float64",
-    method: MethodFlag = "auto",
-    prefer: PreferFlag = "size",
-    dist: DistFlags = None,
+    formulas: options.Formulas,
+    box: options.BoxFlags = None,
+    eps: Annotated[float | None, flag("The largest error allowed.")] = None,
+    output: Annotated[Path | None, flag("The ONNX file to write.", "FILE", *options.OUTPUT)] = None,
+    const: options.ConstFlags = None,
+    max_depth: Annotated[int | None, flag("Hidden layers plus the output layer, at most.")] = None,
+    max_width: Annotated[int | None, flag("Neurons in a layer, at most.")] = None,
+    dtype: options.DtypeFlag = "float64",
+    method: options.MethodFlag = "auto",
+    prefer: options.PreferFlag = "size",
+    dist: options.DistFlags = None,
     margin: Annotated[
-        float | None, typer.Option(help=_INDICATOR + "be exact outside this share of the radius.")
+        float | None, flag(_INDICATOR + "be exact outside this share of the radius.")
     ] = None,
-    mse: Annotated[
-        float | None, typer.Option(help=_INDICATOR + "the mean squared error under --dist.")
-    ] = None,
+    mse: Annotated[float | None, flag(_INDICATOR + "the mean squared error under --dist.")] = None,
     tune: Annotated[
         bool, typer.Option("--tune", help=_INDICATOR + "fit the knots to --dist or --sample.")
     ] = False,
-    sample: Annotated[
-        Path | None, typer.Option(help=_INDICATOR + "a table of points to tune on.")
-    ] = None,
-    activation: Annotated[
-        str, typer.Option(help=_INDICATOR + "relu, sigmoid or threshold.")
-    ] = "relu",
-    seed: Annotated[int, typer.Option(help=_INDICATOR + "the seed of --tune.")] = 0,
-    as_json: JsonFlag = False,
+    sample: Annotated[Path | None, flag(_INDICATOR + "a table of points to tune on.")] = None,
+    activation: Annotated[str, flag(_INDICATOR + "relu, sigmoid or threshold.")] = "relu",
+    seed: Annotated[int, flag(_INDICATOR + "the seed of --tune.")] = 0,
+    as_json: options.JsonFlag = False,
 ) -> None:
     """Compile a formula into a network with a proven error."""
     from depthwidth.checker.kinds import claimed
@@ -65,10 +45,10 @@ def command(
         )
     network = depthwidth.build(
         formulas,
-        named("--box", box),
+        options.named("--box", box),
         eps,
-        dist=named("--dist", dist),
-        const=named("--const", const),
+        dist=options.named("--dist", dist),
+        const=options.named("--const", const),
         max_depth=max_depth,
         max_width=max_width,
         dtype=dtype,
@@ -85,7 +65,7 @@ def command(
         network.save(output)
     figures = {**claimed(network), "weight_range": weight_range(network) or (0.0, 0.0)}
     if as_json:
-        print_json({**network.summary(), **figures, "file": output and str(output)})
+        options.print_json({**network.summary(), **figures, "file": output and str(output)})
         return
     smallest, largest = figures["weight_range"]
     hidden = abridged(network.hidden, 16, ",") or "none"

@@ -4,21 +4,18 @@ from typing import Annotated
 import typer
 
 import depthwidth
-from depthwidth.cli.options import JsonFlag, print_json
+from depthwidth.cli import options
 
 
 def command(
     network: Annotated[Path, typer.Argument(help="An ONNX file that `build` wrote.")],
-    as_json: JsonFlag = False,
+    as_json: options.JsonFlag = False,
 ) -> None:
     """Prove a saved network's bound again, from the file alone."""
     try:
         verdict = depthwidth.check(network)
     except depthwidth.CheckFailed as failure:
         if as_json:
-            print_json({"valid": False, "reason": str(failure)})
+            options.print_json({"valid": False, "reason": str(failure)})
         raise
-    if as_json:
-        print_json(verdict.summary())
-    else:
-        print(verdict)
+    options.show(verdict, as_json)

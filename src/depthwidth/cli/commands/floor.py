@@ -1,63 +1,41 @@
 from typing import Annotated
 
-import typer
-
-from depthwidth.cli.options import (
-    BoxFlags,
-    ConstFlags,
-    DistFlags,
-    Formulas,
-    JsonFlag,
-    hidden_sizes,
-    named,
-    print_json,
-)
+from depthwidth.cli import options
+from depthwidth.cli.options import flag
 
 
 def command(
-    formulas: Formulas,
-    box: BoxFlags = None,
-    dist: DistFlags = None,
-    const: ConstFlags = None,
+    formulas: options.Formulas,
+    box: options.BoxFlags = None,
+    dist: options.DistFlags = None,
+    const: options.ConstFlags = None,
     hidden: Annotated[
-        str | None,
-        typer.Option(metavar="SIZES", help="Hidden layers, as 20,20: prove their least error."),
+        str | None, flag("Hidden layers, as 20,20: prove their least error.", "SIZES")
     ] = None,
-    eps: Annotated[
-        float | None, typer.Option(help="An error to reach: prove the least size.")
-    ] = None,
-    depth: Annotated[
-        int | None, typer.Option(help="With --eps: hidden layers plus the output layer.")
-    ] = None,
+    eps: Annotated[float | None, flag("An error to reach: prove the least size.")] = None,
+    depth: Annotated[int | None, flag("With --eps: hidden layers plus the output layer.")] = None,
     norm: Annotated[
-        str | None,
-        typer.Option(metavar="sup|mse", help="The default is sup on a box, and mse with --dist."),
+        str | None, flag("The default is sup on a box, and mse with --dist.", "sup|mse")
     ] = None,
-    radius: Annotated[
-        str | None, typer.Option(metavar="R", help="For Theorem 3: the inner L1 radius.")
-    ] = None,
+    radius: Annotated[str | None, flag("For Theorem 3: the inner L1 radius.", "R")] = None,
     shell: Annotated[
-        str | None,
-        typer.Option(metavar="EPSILON", help="For Theorem 3: the shell runs to (1+EPSILON)·R."),
+        str | None, flag("For Theorem 3: the shell runs to (1+EPSILON)·R.", "EPSILON")
     ] = None,
-    as_json: JsonFlag = False,
+    as_json: options.JsonFlag = False,
 ) -> None:
     """Prove an error, or a width, that no network can go under."""
     from depthwidth.floors import floor
 
     result = floor(
         formulas,
-        named("--box", box),
-        dist=named("--dist", dist),
-        const=named("--const", const),
-        hidden=None if hidden is None else hidden_sizes(hidden),
+        options.named("--box", box),
+        dist=options.named("--dist", dist),
+        const=options.named("--const", const),
+        hidden=None if hidden is None else options.hidden_sizes(hidden),
         eps=eps,
         depth=depth,
         norm=norm,
         radius=radius,
         shell=shell,
     )
-    if as_json:
-        print_json(result.summary())
-    else:
-        print(result)
+    options.show(result, as_json)

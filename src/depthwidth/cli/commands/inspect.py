@@ -3,55 +3,51 @@ from typing import Annotated
 
 import typer
 
-from depthwidth.cli.options import BoxFlags, ConstFlags, JsonFlag, named, print_json
+from depthwidth.cli import options
+from depthwidth.cli.options import flag
 
 
 def command(
     network: Annotated[Path, typer.Argument(help="An ONNX or NNet file.")],
-    box: BoxFlags = None,
+    box: options.BoxFlags = None,
     against: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FORMULA", help="Prove the error against this. One for each output."),
+        list[str] | None, flag("Prove the error against this. One for each output.", "FORMULA")
     ] = None,
-    const: ConstFlags = None,
+    const: options.ConstFlags = None,
     fix: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Hold an input of the box still, as x[2]=0.5."),
+        list[str] | None, flag("Hold an input of the box still, as x[2]=0.5.", "NAME=VALUE")
     ] = None,
     through: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="POINT",
-            help="A point, as 0,1,0.5, or a CSV file of points. Two make a segment, three a plane.",
+        flag(
+            "A point, as 0,1,0.5, or a CSV of them. Two make a segment, three a plane.",
+            "POINT",
         ),
     ] = None,
     max_regions: Annotated[
-        int | None,
-        typer.Option(help="Stop past this many: 2,000,000 on a line and 500,000 in a plane."),
+        int | None, flag("Stop past this many: 2,000,000 on a line and 500,000 in a plane.")
     ] = None,
     max_work: Annotated[
-        int | None,
-        typer.Option(help="The extra cells to spend on narrowing the error: 3,000,000."),
+        int | None, flag("The extra cells to spend on narrowing the error: 3,000,000.")
     ] = None,
     floors: Annotated[
-        bool, typer.Option(help="Show the least error that any network of this shape can have.")
+        bool, flag("Show the least error that any network of this shape can have.")
     ] = True,
-    seed: Annotated[int, typer.Option(help="Chooses the samples, where errors are estimated.")] = 0,
+    seed: Annotated[int, flag("Chooses the samples, where errors are estimated.")] = 0,
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="A folder for the page, pictures and regions."),
+        Path | None, flag("A folder for the page, pictures and regions.", "PATH", *options.OUTPUT)
     ] = None,
-    as_json: JsonFlag = False,
+    as_json: options.JsonFlag = False,
 ) -> None:
     """Count any network's linear pieces exactly, and prove its error against a formula."""
     from depthwidth.inspection import inspect
 
     result = inspect(
         network,
-        named("--box", box),
+        options.named("--box", box),
         against or None,
-        const=named("--const", const),
-        fix=named("--fix", fix),
+        const=options.named("--const", const),
+        fix=options.named("--fix", fix),
         through=through or None,
         max_regions=max_regions,
         max_work=max_work,
@@ -59,7 +55,4 @@ def command(
         seed=seed,
         output=output,
     )
-    if as_json:
-        print_json(result.summary())
-    else:
-        print(result)
+    options.show(result, as_json)

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from depthwidth.cli.options import JsonFlag, print_json
+from depthwidth.cli import options
+from depthwidth.cli.options import flag
 from depthwidth.cli.training import FolderFlag, SchedulerFlag, WorkersFlag, watched
 from depthwidth.studies.paper import NAMES, reproduce
 
@@ -11,11 +12,11 @@ def command(
     name: Annotated[str, typer.Argument(metavar="NAME", help=f"{NAMES}.")],
     output: FolderFlag = None,
     quick: Annotated[bool, typer.Option("--quick", help="Run at reduced size.")] = False,
-    steps: Annotated[int | None, typer.Option(help="Batches for every training.")] = None,
-    seeds: Annotated[int | None, typer.Option(help="Seeds for every shape.")] = None,
+    steps: Annotated[int | None, flag("Batches for every training.")] = None,
+    seeds: Annotated[int | None, flag("Seeds for every shape.")] = None,
     workers: WorkersFlag = None,
     scheduler: SchedulerFlag = None,
-    as_json: JsonFlag = False,
+    as_json: options.JsonFlag = False,
 ) -> None:
     """Run a part of the paper, and judge its claims by the results."""
     with watched(resumable=output is not None) as progress:
@@ -29,7 +30,4 @@ def command(
             scheduler=scheduler,
             progress=progress,
         )
-    if as_json:
-        print_json(result.summary())
-    else:
-        print(result)
+    options.show(result, as_json)

@@ -1,66 +1,46 @@
-from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from depthwidth.cli.options import (
-    BoxFlags,
-    ConstFlags,
-    DtypeFlag,
-    Formulas,
-    JsonFlag,
-    MethodFlag,
-    PreferFlag,
-    depth_ranges,
-    named,
-    print_json,
-)
+from depthwidth.cli import options
+from depthwidth.cli.options import flag
 from depthwidth.cli.training import WorkersFlag, watched
 from depthwidth.core.errors import InputError
 
 
 def command(
-    formulas: Formulas,
-    box: BoxFlags = None,
+    formulas: options.Formulas,
+    box: options.BoxFlags = None,
     eps: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="LIST",
-            help="The largest error allowed. Several, as 1e-2,1e-4,1e-6, show how size grows.",
-        ),
+        flag("The largest error allowed. Several, as 1e-2,1e-4,1e-6, show how size grows.", "LIST"),
     ] = None,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FOLDER", help="Save the networks, table, pictures and page."
-        ),
+        Path | None, flag("Save the networks, table, pictures and page.", "FOLDER", *options.OUTPUT)
     ] = None,
-    const: ConstFlags = None,
+    const: options.ConstFlags = None,
     depths: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="LIST", help="As 2-6,10,20. Default: from 2 until depth saves no more neurons."
-        ),
+        flag("As 2-6,10,20. Default: from 2 until depth saves no more neurons.", "LIST"),
     ] = None,
-    dtype: DtypeFlag = "float64",
-    method: MethodFlag = "auto",
-    prefer: PreferFlag = "size",
+    dtype: options.DtypeFlag = "float64",
+    method: options.MethodFlag = "auto",
+    prefer: options.PreferFlag = "size",
     max_neurons: Annotated[
-        int | None, typer.Option(help="Save time: leave larger rows unbuilt. Default: 200000.")
+        int | None, flag("Save time: leave larger rows unbuilt. Default: 200000.")
     ] = None,
     narrow_seconds: Annotated[
-        float | None,
-        typer.Option(help="CPU time to seek narrower networks. Default: 10, or 0 for several eps."),
+        float | None, flag("CPU time to seek narrower networks. Default: 10, or 0 for several eps.")
     ] = None,
     train: Annotated[
         bool, typer.Option("--train", help="Also train at the layer sizes that were built.")
     ] = False,
-    seeds: Annotated[int | None, typer.Option(help="With --train. Default: 3.")] = None,
-    steps: Annotated[int | None, typer.Option(help="With --train. Default: 10000.")] = None,
+    seeds: Annotated[int | None, flag("With --train. Default: 3.")] = None,
+    steps: Annotated[int | None, flag("With --train. Default: 10000.")] = None,
     workers: WorkersFlag = None,
-    as_json: JsonFlag = False,
+    as_json: options.JsonFlag = False,
 ) -> None:
     """Show the smallest network that we can build at each depth, beside the proven floor."""
     from depthwidth.studies.tradeoffs import tradeoff
@@ -71,10 +51,10 @@ def command(
     with watched(resumable=output is not None) if train else nullcontext() as progress:
         result = tradeoff(
             formulas,
-            named("--box", box),
-            list(_accuracies(eps)) if eps else None,
-            const=named("--const", const),
-            depths=depth_ranges(depths) if depths else None,
+            options.named("--box", box),
+            options.numbers("--eps", eps, float),
+            const=options.named("--const", const),
+            depths=options.depth_ranges(depths) if depths else None,
             dtype=dtype,
             method=method,
             prefer=prefer,
@@ -84,20 +64,6 @@ def command(
             output=output,
             progress=progress,
         )
-    if as_json:
-        print_json(result.summary())
-    else:
-        print(result)
-        if output is None:
-            print("\nNothing was written: name a folder with -o for the networks and the picture.")
-
-
-def _accuracies(texts: list[str]) -> Iterator[float]:
-    for text in texts:
-        try:
-            yield from map(float, text.split(","))
-        except ValueError:
-            raise InputError(
-                f"Cannot read --eps {text.strip()!r}. Give a number, as 1e-6, or several, as "
-                "1e-2,1e-4,1e-6."
-            ) from None
+    options.show(result, as_json)
+    if output is None and not as_json:
+        print("\nNothing was written: name a folder with -o for the networks and the picture.")

@@ -182,6 +182,21 @@ class GraphBuilder:
             return number(Fraction(gap.constant < 0 if strict else gap.constant <= 0))
         return self._add(Indicator(self._position(gap), strict))
 
+    def repeated(self, node: Node, values: Sequence[Scalar] | Mapping[int, Scalar]) -> Scalar:
+        """A node of another graph, on the `values` that its operands have in this one."""
+        match node:
+            case Linear(terms, constant):
+                parts = [(weight, values[operand]) for operand, weight in terms]
+                return self.combine([*parts, (ONE, number(constant))])
+            case Product(left, right):
+                return self.product([values[left], values[right]])
+            case Power(base, exponent):
+                return self.raised(values[base], exponent)
+            case Maximum(left, right):
+                return self._larger(values[left], values[right])
+        moved = {operand: self._position(values[operand]) for operand in operands(node)}
+        return self._add(renumbered(node, moved))
+
     def finish(self, outputs: Sequence[Scalar], output_names: Sequence[str]) -> Formula:
         """The graph, without the nodes that no output needs."""
         roots = [self._position(output) for output in outputs]

@@ -3,21 +3,8 @@
 import sys
 from collections.abc import Mapping
 
-from depthwidth.core.rigor import (
-    Ball,
-    Interval,
-    lower,
-    rational,
-    upper,
-    working_precision,
-)
-from depthwidth.target.formula.graph import (
-    Formula,
-    Linear,
-    Maximum,
-    Pi,
-    Product,
-)
+from depthwidth.core.rigor import Ball, Interval, lower, rational, upper, working_precision
+from depthwidth.target.formula.graph import Formula, Linear, Maximum, Pi, Product
 from depthwidth.target.formula.walker import Interpretation, Step
 from depthwidth.target.functions import OutsideDomain
 

@@ -1,5 +1,6 @@
 """Recognising, exactly, a formula that depends on its inputs through one norm ‖Ax+b‖."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -7,17 +8,16 @@ from typing import NamedTuple
 
 from depthwidth.core.errors import InputError
 from depthwidth.target.distributions.norms import AffineNorm, Row
+from depthwidth.target.formula.builder import ZERO, GraphBuilder, Scalar, number
 from depthwidth.target.formula.graph import (
     Call,
     Formula,
     Input,
     Linear,
-    Node,
     Power,
     Product,
     left_slope,
     operands,
-    renumbered,
 )
 from depthwidth.target.formula.squares import complete_squares
 from depthwidth.target.formula.threshold import Threshold, find_threshold
@@ -152,22 +152,8 @@ def _profile(
     levels: Mapping[int, Linear],
 ) -> Formula:
     """A copy of the formula above the sums, which now read the level."""
-    places: dict[Node, int] = {Input(0): 0}
-    nodes: list[Node] = [Input(0)]
-    labels = ["the norm's level"]
-    moved: dict[int, int] = {}
-
-    def combine(parts: list[tuple[int, Fraction]], constant: Fraction) -> Node:
-        merged: dict[int, Fraction] = {}
-        for part, weight in parts:
-            node = nodes[part]
-            inner = node if isinstance(node, Linear) else Linear(((part, Fraction(1)),), Fraction())
-            constant += weight * inner.constant
-            for term, factor in inner.terms:
-                merged[term] = merged.get(term, Fraction(0)) + weight * factor
-        if list(merged.values()) == [1] and not constant:
-            return nodes[next(iter(merged))]
-        return Linear(tuple(sorted(merged.items())), constant)
+    builder = GraphBuilder(["level"])
+    values: dict[int, Scalar] = {}
 
     def above(position: int) -> list[int]:
         summands = sums.get(position, {})
@@ -180,20 +166,10 @@ def _profile(
         needed |= fresh
         pending.extend(fresh)
     for position in sorted(needed):
-        node = formula.nodes[position]
-        if position in levels or isinstance(node, Linear):
-            level = levels.get(position, Linear((), Fraction(0)))
-            whole = node if isinstance(node, Linear) else Linear((), Fraction(0))
-            rest = set(above(position))
-            parts = [(moved[term], weight) for term, weight in whole.terms if term in rest]
-            node = combine([*level.terms, *parts], level.constant + whole.constant)
-        elif isinstance(node, Product) and moved[node.left] == moved[node.right]:
-            node = Power(moved[node.left], Fraction(2))
-        else:
-            node = renumbered(node, moved)
-        if node not in places:
-            places[node] = len(nodes)
-            nodes.append(node)
-            labels.append(formula.labels[position])
-        moved[position] = places[node]
-    return Formula(tuple(nodes), (moved[root],), ("level",), ("profile",), tuple(labels))
+        node, builder.label = formula.nodes[position], formula.labels[position]
+        parts = [builder.repeated(levels[position], [builder.input(0)])] if position in sums else []
+        if position not in sums.get(position, ()):
+            counted = dict.fromkeys(sums.get(position, ()), number(ZERO))
+            parts.append(builder.repeated(node, ChainMap(counted, values)))
+        values[position] = builder.total(parts)
+    return builder.finish([values[root]], ["profile"])

@@ -8,13 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from depthwidth.core.rigor import Interval, Rational, rational, working_precision
 from depthwidth.target.formula.enclosure import Undefined, enclose_all, rounded_outward
-from depthwidth.target.formula.graph import (
-    Formula,
-    Linear,
-    Maximum,
-    Pi,
-    Product,
-)
+from depthwidth.target.formula.graph import Formula, Linear, Maximum, Pi, Product
 from depthwidth.target.formula.walker import Interpretation, Step
 from depthwidth.target.functions import OutsideDomain
 

@@ -13,15 +13,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from depthwidth.core.exact import MAX_NUMBER_BITS
 from depthwidth.core.printing import shortened
-from depthwidth.target.formula.graph import (
-    Call,
-    Formula,
-    Input,
-    Linear,
-    Node,
-    Power,
-    operands,
-)
+from depthwidth.target.formula.graph import Call, Formula, Input, Linear, Node, Power, operands
 from depthwidth.target.formula.limits import MAX_EXPONENT
 from depthwidth.target.functions import FUNCTIONS
 
