@@ -55,7 +55,8 @@ class Tolerance:
 
     def allowed(self, values: ArrayLike) -> NDArray[np.float64]:
         """The error allowed where the formulas take these values, a column for each output."""
-        return np.abs(np.asarray(values, np.float64)) * np.array(self.rtol) + np.array(self.eps)
+        allowed: NDArray[np.float64] = np.abs(np.asarray(values, np.float64)) * self.rtol + self.eps
+        return allowed
 
     def scaled(self, factor: float) -> "Tolerance":
         return Tolerance(*(tuple(one * factor for one in row) for row in (self.eps, self.rtol)))
