@@ -11,6 +11,7 @@ __all__ = [
     "DepthwidthError",
     "InputError",
     "Layer",
+    "Model",
     "Network",
     "UnreachableError",
     "build",
@@ -37,11 +38,13 @@ if TYPE_CHECKING:
     from depthwidth.network import Layer, Network
     from depthwidth.studies.paper import reproduce
     from depthwidth.studies.tradeoffs import tradeoff
+    from depthwidth.target.models.model import Model
     from depthwidth.training.sweeps import open_sweep, sweep
 else:
     # Each name loads on first use, so that building a network never pays for JAX or Matplotlib.
     _HOMES = {
         "Layer": "network",
+        "Model": "target.models.model",
         "Network": "network",
         "build": "compiler",
         "check": "checker",

@@ -123,7 +123,7 @@ def test_every_alias_names_a_function():
         pytest.param("x" * (MAX_CHARACTERS + 1), "characters", id="long text"),
         ("__import__('os').system('true')", "Unexpected character"),
         ("x.__class__", "Unexpected character"),
-        (math.sin, "is not a formula"),
+        (math, "is not a formula"),
         ([], "No formula"),
     ],
 )

@@ -50,6 +50,8 @@ class Verdict:
             else {"shape": value["shape"]}
             for name, value in stored["constants"].items()
         }
+        for name, function in stored.get("functions", {}).items():
+            stored["functions"][name] = {"kind": function["kind"]}
         return {
             "valid": True,
             **self.network.summary(),
@@ -65,6 +67,9 @@ class Verdict:
             for one in stored["inputs"]
         ]
         conditions += [_constant(name, value) for name, value in stored["constants"].items()]
+        functions = stored.get("functions", {})
+        conditions += [f"{name} as stored ({one['kind']})" for name, one in functions.items()]
+        conditions += [f"{name} = {text}" for name, text in stored.get("steps", ())]
         claim = f"{'; '.join(self.target.texts)}, with {', '.join(conditions)}"
         # A carriage return in the stored text could hide a part of the claim on a terminal.
         return f"The certificate holds for {' '.join(claim.split())}.\n{self.statement}"

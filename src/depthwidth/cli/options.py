@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Protocol, TypeVar
 
 import typer
@@ -10,6 +11,7 @@ import typer
 from depthwidth.core.errors import InputError
 
 _DEPTHS = re.compile(r"\s*([0-9]{1,9})\s*(?:[-:]\s*([0-9]{1,9})\s*)?")
+_EXAMPLES = {"--box": "x=0:1", "--dist": "x[20]=normal()", "--fix": "z=0.5", "--net": "u=net.onnx"}
 _Number = TypeVar("_Number", int, float)
 
 
@@ -35,7 +37,16 @@ ConstFlags = Annotated[
     list[str] | None, flag("A constant: a number, or a CSV file.", "NAME=VALUE", "--const")
 ]
 Formulas = Annotated[
-    list[str], typer.Argument(metavar="FORMULA", help="One formula for each output.")
+    list[str] | None, typer.Argument(metavar="[FORMULA]", help="One formula for each output.")
+]
+ModelFlag = Annotated[
+    Path | None, flag("A file of inputs, steps and outputs. Flags override it.", "FILE", "--model")
+]
+NetFlags = Annotated[
+    list[str] | None, flag("A network that formulas may call by name.", "NAME=FILE", "--net")
+]
+UnrollFlag = Annotated[
+    int | None, flag("The outputs are the next state: take this many steps.", "N", "--unroll")
 ]
 DtypeFlag = Annotated[str, flag("The type that the bound is proven for.", "float64|float32")]
 MethodFlag = Annotated[str, flag("bits is the long multiplication of Theorem 5.", "auto|bits")]
@@ -49,9 +60,7 @@ def named(word: str, assignments: Sequence[str] | None) -> dict[str, str] | None
     for assignment in assignments or ():
         name, equals, value = (part.strip() for part in assignment.partition("="))
         if not (name and equals and value):
-            example = {"--box": "x=0:1", "--dist": "x[20]=normal()", "--fix": "z=0.5"}.get(
-                word, "A=a.csv"
-            )
+            example = _EXAMPLES.get(word, "A=a.csv")
             raise InputError(f"Cannot read {word} {assignment!r}. Write it as {word} {example}.")
         if name in values:
             raise InputError(f"{word} names {name} twice. Give it once.")

@@ -10,20 +10,24 @@ from depthwidth.compiler.search import Compiler
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import working_precision
+from depthwidth.exchange.targets import ModelSource, read_target
 from depthwidth.network import Network
-from depthwidth.target import Target, make_target
+from depthwidth.target import Target
 from depthwidth.target.formula.graph import Indicator
 
 __all__ = ["Builder", "build"]
 
 
 def build(
-    formula: Any,
+    formula: Any = None,
     box: Mapping[str, Any] | None = None,
     eps: float | None = None,
     *,
     dist: Mapping[str, Any] | None = None,
     const: Mapping[str, Any] | None = None,
+    model: ModelSource = None,
+    net: Mapping[str, object] | None = None,
+    unroll: int | None = None,
     max_depth: int | None = None,
     max_width: int | None = None,
     dtype: str = "float64",
@@ -38,8 +42,11 @@ def build(
 ) -> Network:
     """The network with the fewest neurons that we can prove to be within `eps` on the box.
 
-    `formula` is text or a SymPy expression, or a list of them for several outputs. `box` maps each
-    variable to its ends, in the order of the inputs. `method="bits"` multiplies as Theorem 5 does,
+    `formula` is text, a SymPy expression or a Python function, or a list of formulas for several
+    outputs. `box` maps each variable to its ends, in the order of the inputs. A `model` gives both,
+    and `net` and `unroll` close a loop, as docs/models.md describes.
+
+    `method="bits"` multiplies as Theorem 5 does,
     and `prefer="solver"` keeps interval bounds tight.
 
     The indicator of a ball or an ellipsoid takes `margin`, `mse` or `tune` instead of `eps`, and
@@ -47,7 +54,7 @@ def build(
 
     The result has passed `check`. Raises InputError, naming what would work, if there is none.
     """
-    target = make_target(formula, box, dist, const)
+    target = read_target(formula, box, dist, const, model=model, net=net, unroll=unroll)
     dtype = getattr(dtype, "__name__", str(dtype))
     for_indicators = margin is not None or mse is not None or tune or sample is not None
     if eps is not None or not (for_indicators or _has_indicator(target)):

@@ -35,7 +35,7 @@ class Tolerance:
         Each is one value for all outputs, a list with one for each, or a mapping by name, which
         flags write as "heat=50". They override what a model has `stated`.
         """
-        absolute = _per_output("eps", eps, _amount, names, stated_eps)
+        absolute = _per_output("eps", eps, amount, names, stated_eps)
         relative = _per_output("rtol", rtol, share, names, stated_rtol)
         lacking = [
             name for name, *two in zip(names, absolute, relative, strict=True) if not any(two)
@@ -71,7 +71,7 @@ def share(value: object) -> float:
     return number("rtol", value, wanted, lambda x: 0 <= x < 1)
 
 
-def _amount(value: object) -> float:
+def amount(value: object) -> float:
     if isinstance(value, str) and "%" in value:
         raise InputError(
             f"{option('eps')} is an amount, not a share. Write {option('rtol', value.strip())}."

@@ -5,22 +5,25 @@ from typing import Any
 
 from depthwidth.core.arguments import check_eps, option
 from depthwidth.core.errors import InputError
+from depthwidth.exchange.targets import ModelSource, read_target
 from depthwidth.floors.analysis import Floors
 from depthwidth.floors.l1 import ShellFloor, l1_shell_floor
 from depthwidth.floors.radial import RadialFloor, radial_floor
 from depthwidth.floors.request import check_depth, check_hidden, check_norm
 from depthwidth.floors.result import Floor, answer
-from depthwidth.target import Target, make_target
 
 __all__ = ["Floor", "Floors", "floor"]
 
 
 def floor(
-    formula: object,
+    formula: object = None,
     box: Mapping[str, Any] | None = None,
     *,
     dist: Mapping[str, str] | None = None,
     const: Mapping[str, Any] | None = None,
+    model: ModelSource = None,
+    net: Mapping[str, object] | None = None,
+    unroll: int | None = None,
     hidden: Sequence[int] | None = None,
     eps: float | None = None,
     depth: int | None = None,
@@ -33,9 +36,7 @@ def floor(
     `norm` is "sup", the default on a box, or "mse", the default under a distribution. `radius` and
     `shell` ask for Theorem 3's threshold instead.
     """
-    if isinstance(formula, Target) and (box or dist or const):
-        raise InputError("A Target holds its own inputs. Leave out box, dist and const.")
-    target = formula if isinstance(formula, Target) else make_target(formula, box, dist, const)
+    target = read_target(formula, box, dist, const, model=model, net=net, unroll=unroll)
     if radius is not None or shell is not None:
         others = [value for value in (hidden, eps, depth, norm) if value is not None]
         if radius is None or shell is None or others:

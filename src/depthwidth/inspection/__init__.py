@@ -22,11 +22,14 @@ __all__ = ["EstimatedError", "Inspection", "ProvenError", "inspect"]
 
 
 def inspect(
-    model: object,
+    network: object = None,
     box: Mapping[str, Any] | None = None,
     against: object = None,
     *,
     const: Mapping[str, Any] | None = None,
+    model: Any = None,
+    net: Mapping[str, object] | None = None,
+    unroll: int | None = None,
     fix: Mapping[str, Any] | None = None,
     through: object = None,
     max_regions: int | None = None,
@@ -37,9 +40,9 @@ def inspect(
 ) -> Inspection:
     """List a network's regions exactly, and prove its error against a formula.
 
-    `model` is anything that `load` reads. `box` gives each input a range, in order, and defaults
+    `network` is anything that `load` reads. `box` gives each input a range, in order, and defaults
     to that of the network's certificate or NNet header. `against` is a formula, or one for each
-    output.
+    output. A `model` gives both, with `net` and `unroll` as for `build`.
 
     Regions and proofs need a line or a plane. With more inputs, hold some still, as
     `fix={"z": 0.5}`, or pass `through` two points for a segment or three for a parallelogram.
@@ -53,10 +56,13 @@ def inspect(
     max_regions = None if max_regions is None else whole("max_regions", max_regions, 1)
     max_work = MAX_WORK if max_work is None else whole("max_work", max_work, 0)
     seed = whole("seed", seed or 0, 0)
-    reading = read(model)
+    # Given alone, `model` names the network.
+    source, model = (model, None) if network is None else (network, model)
+    reading = read(source)
     network = reading.network
     require_storable(network.layers)
-    scope, target = choose_scope(network, box, against, const, fix, through, reading.box)
+    options = {"const": const, "model": model, "net": net, "unroll": unroll}
+    scope, target = choose_scope(network, box, against, options, fix, through, reading.box)
     if scope and target:
         proven_ranges(target.formula, scope.hull)
     folder = None if output is None else make_folder(output)

@@ -11,13 +11,14 @@ from typing import Any
 from depthwidth.core.arguments import option, shown
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import abridged, shortened
+from depthwidth.exchange.targets import read_target
 from depthwidth.inspection.points import coordinate, read_points
 from depthwidth.inspection.regions import Slice
 from depthwidth.network import Layer, Network
 from depthwidth.network.float_box import FloatBox
 from depthwidth.target import Target, box_from_json, make_target
 from depthwidth.target.box import Box, Ends
-from depthwidth.target.formula.constants import store_constant
+from depthwidth.target.models.model import stored_model
 
 _LARGEST_STATED = 1e299
 
@@ -58,24 +59,31 @@ def choose_scope(
     network: Network,
     box: Mapping[str, Any] | None,
     against: object,
-    const: Mapping[str, Any] | None,
+    options: Mapping[str, Any],
     fix: Mapping[str, Any] | None,
     through: object,
     stated: FloatBox | None = None,
 ) -> tuple[Scope | None, Target | None]:
-    """Where to look and the formula, each None if not given. `stated` is an NNet header's box."""
+    """Where to look and the formula, each None if not given.
+
+    `options` are the keywords of `read_target`, and `stated` is an NNet header's box.
+    """
     if fix and through is not None:
         raise InputError(f"{option('fix')} and {option('through')} both slice. Give one of them.")
     fixed = _fixed_values(fix)
-    formula = "0" if against is None else against
-    if box:
-        target = make_target(formula, _widened(box, fixed), const=const)
+    has_model = options.get("model") is not None
+    has_formula = has_model or against is not None
+    formula = against if has_formula else "0"
+    if box or has_model:
+        target = read_target(formula, _widened(box or {}, fixed), **options)
     elif network.certificate is not None and box_from_json(network.certificate.target):
-        target = _on_stored_box(network.certificate.target, formula, const)
+        target = read_target(
+            formula, **{**options, "model": stored_model(network.certificate.target)}
+        )
     elif through is not None:
-        target = make_target(formula, dict.fromkeys(_declarations(network), "0:1"), const=const)
+        target = read_target(formula, dict.fromkeys(_declarations(network), "0:1"), **options)
     elif stated and all(abs(end) <= _LARGEST_STATED for ends in stated for end in ends):
-        target = make_target(formula, _stated_box(network, stated, fixed), const=const)
+        target = read_target(formula, _stated_box(network, stated, fixed), **options)
     elif against is None and not fixed:
         return None, None
     else:
@@ -84,9 +92,9 @@ def choose_scope(
             f"network carries none. Add {_example_box(network)}."
         )
     assert target.box is not None
-    _check_sizes(network, target, has_formula=against is not None)
+    _check_sizes(network, target, has_formula)
     scope = _slanted(target.box, through) if through is not None else _boxed(target, fixed)
-    return scope, None if against is None else target
+    return scope, target if has_formula else None
 
 
 def in_order_of(network: Network, names: Sequence[str]) -> Network:
@@ -124,19 +132,6 @@ def _widened(box: Mapping[str, Any], fixed: dict[str, Fraction]) -> Mapping[str,
                     raise InputError(f"{name} is held at two values. Give it one.")
                 widened[name] = (low, low + 1)
     return widened
-
-
-def _on_stored_box(
-    stored: Mapping[str, Any], formula: object, const: Mapping[str, Any] | None
-) -> Target:
-    """The formula on the certificate's box, with the certificate's constants still available."""
-    texts = list(formula) if isinstance(formula, list | tuple) else [formula]
-    if texts and all(isinstance(text, str) for text in texts):
-        given = {name: store_constant(name, value) for name, value in (const or {}).items()}
-        constants = {**stored["constants"], **given}
-        return Target.from_json({**stored, "formulas": texts, "constants": constants})
-    box = {item["name"]: item["box"] for item in stored["inputs"]}
-    return make_target(formula, box, const=const)
 
 
 def _stated_box(network: Network, stated: FloatBox, fixed: dict[str, Fraction]) -> dict[str, str]:

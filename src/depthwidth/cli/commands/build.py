@@ -12,11 +12,14 @@ _INDICATOR = "For an indicator: "
 
 
 def command(
-    formulas: options.Formulas,
+    formulas: options.Formulas = None,
     box: options.BoxFlags = None,
     eps: Annotated[float | None, flag("The largest error allowed.")] = None,
     output: Annotated[Path | None, flag("The ONNX file to write.", "FILE", *options.OUTPUT)] = None,
     const: options.ConstFlags = None,
+    model: options.ModelFlag = None,
+    net: options.NetFlags = None,
+    unroll: options.UnrollFlag = None,
     max_depth: Annotated[int | None, flag("Hidden layers plus the output layer, at most.")] = None,
     max_width: Annotated[int | None, flag("Neurons in a layer, at most.")] = None,
     dtype: options.DtypeFlag = "float64",
@@ -49,6 +52,9 @@ def command(
         eps,
         dist=options.named("--dist", dist),
         const=options.named("--const", const),
+        model=model,
+        net=options.named("--net", net),
+        unroll=unroll,
         max_depth=max_depth,
         max_width=max_width,
         dtype=dtype,

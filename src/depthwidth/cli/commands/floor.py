@@ -5,10 +5,13 @@ from depthwidth.cli.options import flag
 
 
 def command(
-    formulas: options.Formulas,
+    formulas: options.Formulas = None,
     box: options.BoxFlags = None,
     dist: options.DistFlags = None,
     const: options.ConstFlags = None,
+    model: options.ModelFlag = None,
+    net: options.NetFlags = None,
+    unroll: options.UnrollFlag = None,
     hidden: Annotated[
         str | None, flag("Hidden layers, as 20,20: prove their least error.", "SIZES")
     ] = None,
@@ -31,6 +34,9 @@ def command(
         options.named("--box", box),
         dist=options.named("--dist", dist),
         const=options.named("--const", const),
+        model=model,
+        net=options.named("--net", net),
+        unroll=unroll,
         hidden=None if hidden is None else options.hidden_sizes(hidden),
         eps=eps,
         depth=depth,

@@ -14,6 +14,9 @@ def command(
         list[str] | None, flag("Prove the error against this. One for each output.", "FORMULA")
     ] = None,
     const: options.ConstFlags = None,
+    model: options.ModelFlag = None,
+    net: options.NetFlags = None,
+    unroll: options.UnrollFlag = None,
     fix: Annotated[
         list[str] | None, flag("Hold an input of the box still, as x[2]=0.5.", "NAME=VALUE")
     ] = None,
@@ -47,6 +50,9 @@ def command(
         options.named("--box", box),
         against or None,
         const=options.named("--const", const),
+        model=model,
+        net=options.named("--net", net),
+        unroll=unroll,
         fix=options.named("--fix", fix),
         through=through or None,
         max_regions=max_regions,

@@ -11,7 +11,7 @@ from depthwidth.core.errors import InputError
 
 
 def command(
-    formulas: options.Formulas,
+    formulas: options.Formulas = None,
     box: options.BoxFlags = None,
     eps: Annotated[
         list[str] | None,
@@ -21,6 +21,9 @@ def command(
         Path | None, flag("Save the networks, table, pictures and page.", "FOLDER", *options.OUTPUT)
     ] = None,
     const: options.ConstFlags = None,
+    model: options.ModelFlag = None,
+    net: options.NetFlags = None,
+    unroll: options.UnrollFlag = None,
     depths: Annotated[
         list[str] | None,
         flag("As 2-6,10,20. Default: from 2 until depth saves no more neurons.", "LIST"),
@@ -54,6 +57,9 @@ def command(
             options.named("--box", box),
             options.numbers("--eps", eps, float),
             const=options.named("--const", const),
+            model=model,
+            net=options.named("--net", net),
+            unroll=unroll,
             depths=options.depth_ranges(depths) if depths else None,
             dtype=dtype,
             method=method,

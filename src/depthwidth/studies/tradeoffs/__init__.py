@@ -9,6 +9,7 @@ from depthwidth.compiler.request import MAX_NEURONS, Request
 from depthwidth.core.arguments import check_eps, listed, number, option, whole
 from depthwidth.core.errors import InputError, UnreachableError
 from depthwidth.core.files import PathLike, make_folder
+from depthwidth.exchange.targets import ModelSource, read_target
 from depthwidth.floors import Floors
 from depthwidth.floors.request import check_depth
 from depthwidth.network import Network
@@ -18,7 +19,7 @@ from depthwidth.studies.tradeoffs.narrowing import narrowed
 from depthwidth.studies.tradeoffs.result import Tradeoff
 from depthwidth.studies.tradeoffs.rows import DepthResult
 from depthwidth.studies.tradeoffs.scaling import Growth
-from depthwidth.target import Target, make_target
+from depthwidth.target import Target
 from depthwidth.target.formula.graph import Indicator
 
 if TYPE_CHECKING:
@@ -32,11 +33,14 @@ NARROWING_SECONDS = 10.0
 
 
 def tradeoff(
-    formula: Any,
+    formula: Any = None,
     box: Mapping[str, Any] | None = None,
     eps: float | Iterable[float] | None = None,
     *,
     const: Mapping[str, Any] | None = None,
+    model: ModelSource = None,
+    net: Mapping[str, object] | None = None,
+    unroll: int | None = None,
     depths: int | Iterable[int] | None = None,
     dtype: str = "float64",
     method: str = "auto",
@@ -49,7 +53,7 @@ def tradeoff(
 ) -> Tradeoff:
     """At each depth, build the fewest neurons within `eps` on the box, and prove the least width.
 
-    `formula`, `box`, `const`, `dtype`, `method` and `prefer` are as for `build`. `depths` runs by
+    The target, `dtype`, `method` and `prefer` are given as for `build`. `depths` runs by
     default from 2 until more depth saves no neurons. Several values of `eps` also give the growth
     of size with accuracy. A row that would pass `max_neurons` is left unbuilt, which saves time.
 
@@ -59,7 +63,8 @@ def tradeoff(
 
     `output` names a folder for the networks, the table, the pictures and a page that shows them.
     """
-    target = _boxed_target(formula, box, const)
+    target = read_target(formula, box, None, const, model=model, net=net, unroll=unroll)
+    _refuse_indicator(target)
     if eps is None:
         raise InputError(
             f"The accuracy is missing. Give the largest error allowed, as {option('eps', 1e-6)}."
@@ -116,16 +121,12 @@ def tradeoff(
     return result
 
 
-def _boxed_target(
-    formula: Any, box: Mapping[str, Any] | None, const: Mapping[str, Any] | None
-) -> Target:
-    target = make_target(formula, box, const=const)
+def _refuse_indicator(target: Target) -> None:
     if any(isinstance(node, Indicator) for node in target.formula.nodes):
         raise InputError(
             f"An indicator jumps, so no network is within {option('eps')} of it everywhere. For "
             "its mean squared error, use `depthwidth build --mse` and `depthwidth floor --dist`."
         )
-    return target
 
 
 def _without_limits(

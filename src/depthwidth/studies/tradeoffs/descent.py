@@ -58,7 +58,7 @@ def with_training(
     if shapes:
         output = folder and folder / _study_name(target, options)
         result = sweep(target, hidden=shapes, output=output, progress=progress, **options)
-        scope, _ = choose_scope(built[shapes[0]], None, None, None, None, None)
+        scope, _ = choose_scope(built[shapes[0]], None, None, {}, None, None)
         assert scope is not None
         trained = {shape.hidden: _measured(shape, target, scope) for shape in result.shapes}
     if len(shapes) < len(built):

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -14,10 +14,10 @@ from depthwidth.core.exact import number_text
 from depthwidth.core.printing import shortened
 from depthwidth.core.rigor import float_down, float_up
 from depthwidth.target.box import Box, Ends
-from depthwidth.target.formula.arrays import Value, described, entries, shape_of
+from depthwidth.target.formula.arrays import described, entries, shape_of
 from depthwidth.target.formula.builder import GraphBuilder, Scalar
 from depthwidth.target.formula.enclosure import Undefined, enclose
-from depthwidth.target.formula.lowering import lower
+from depthwidth.target.formula.lowering import Names, lower
 from depthwidth.target.formula.symbolic import is_symbolic, symbolic_text
 
 _LARGEST = Fraction(sys.float_info.max)
@@ -59,7 +59,7 @@ def read_box(
     scalar_names: Sequence[str],
     text: str,
     builder: GraphBuilder,
-    constants: Mapping[str, Value],
+    constants: Names,
 ) -> Box:
     """The box of one variable. An end is a number, or a vector with one for each entry."""
     where = f"The box {name}={shortened(text)}"
@@ -99,9 +99,7 @@ def _split_at_colon(text: str) -> tuple[str, str] | None:
     return (low, high) if low and high else None
 
 
-def _ends(
-    builder: GraphBuilder, text: str, constants: Mapping[str, Value], count: int
-) -> list[Ends]:
+def _ends(builder: GraphBuilder, text: str, constants: Names, count: int) -> list[Ends]:
     """For each entry, exact numbers just below and just above this end."""
     value = lower(builder, text, constants, cure=_NOT_A_CONSTANT)
     if shape_of(value) not in ((), (count,)):

@@ -35,6 +35,8 @@ ZERO, ONE, MINUS_ONE = Fraction(0), Fraction(1), Fraction(-1)
 OPERATION_WORK = 10
 # In a higher power the factor stays inside: (x/1000)^200 fits float64 where x^200 does not.
 _MAX_FACTORED_EXPONENT = 8
+# A named sum that is longer than either is no longer copied into the sums that use it.
+_LONGEST_COPIED_SUM, _LONGEST_COPIED_BITS = 48, 1024
 
 
 @dataclass(slots=True)
@@ -58,7 +60,7 @@ class GraphBuilder:
     """Scalar arithmetic that records a graph. New nodes take the current `label`."""
 
     def __init__(self, input_names: Sequence[str], shorthands: Shorthands | None = None) -> None:
-        self.label = ""
+        self.label = self.place = ""
         self.shorthands = shorthands or {}
         self._input_names = tuple(input_names)
         self._nodes: list[Node] = [Input(index) for index in range(len(input_names))]
@@ -67,6 +69,8 @@ class GraphBuilder:
         self._may_fail = [False] * len(input_names)
         self._nonnegative = [False] * len(input_names)
         self._positions: dict[Hashable, int] = {}
+        self._places: dict[str, str] = {}
+        self._whole: set[int] = set()
         self._work = 0
 
     def input(self, index: int) -> Scalar:
@@ -74,6 +78,17 @@ class GraphBuilder:
 
     def pi(self) -> Scalar:
         return self._add(Pi())
+
+    def named(self, name: str, value: Scalar) -> Scalar:
+        """The value of a model's step. A long sum becomes one term, so each use costs the same."""
+        terms, inputs = value.terms, len(self._input_names)
+        if sum(node >= inputs for node, _ in terms) > _LONGEST_COPIED_SUM or (
+            terms
+            and max(map(_bits, [value.constant, *dict(terms).values()])) > _LONGEST_COPIED_BITS
+        ):
+            self._whole.add(position := self._position(Scalar(terms, value.constant, name)))
+            return self._value(position)
+        return Scalar(terms, value.constant, name)
 
     def expect(self, work: int) -> None:
         """Refuse before starting on work that would pass the limit."""
@@ -212,6 +227,7 @@ class GraphBuilder:
             input_names=self._input_names,
             output_names=tuple(output_names),
             labels=tuple(self._labels[old] for old in kept),
+            places=self._places,
         )
 
     def _larger(self, left: Scalar, right: Scalar) -> Scalar:
@@ -300,7 +316,7 @@ class GraphBuilder:
 
     def _value(self, position: int) -> Scalar:
         node = self._nodes[position]
-        if isinstance(node, Linear):
+        if isinstance(node, Linear) and position not in self._whole:
             return Scalar(node.terms, node.constant, self._labels[position])
         return Scalar(((position, ONE),), ZERO, self._labels[position])
 
@@ -324,6 +340,8 @@ class GraphBuilder:
             parts = operands(node)
             self._nodes.append(node)
             self._labels.append(label or self.label)
+            if self.place:
+                self._places.setdefault(self._labels[-1], self.place)
             self._varies.append(any(self._varies[part] for part in parts))
             self._may_fail.append(
                 self._has_faults(node) or any(self._may_fail[part] for part in parts)

@@ -16,6 +16,7 @@ from depthwidth.target.formula.arrays import (
     shape_of,
 )
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, GraphBuilder, Scalar, number
+from depthwidth.target.formula.tables import TABLES
 from depthwidth.target.functions import FUNCTIONS
 
 _HALF, _TWO = Fraction(1, 2), Fraction(2)
@@ -84,7 +85,7 @@ ALIASES = {
     "Min": "min",
     "Max": "max",
 }
-FUNCTION_NAMES = (*FUNCTIONS, *_DERIVED, *_REDUCTIONS, "dot")
+FUNCTION_NAMES = (*FUNCTIONS, *_DERIVED, *_REDUCTIONS, *TABLES, "dot")
 
 
 def apply(builder: GraphBuilder, written: str, arguments: Sequence[Value]) -> Value:
@@ -95,6 +96,8 @@ def apply(builder: GraphBuilder, written: str, arguments: Sequence[Value]) -> Va
         return elementwise(builder, lambda *values: _REDUCTIONS[name](builder, values), arguments)
     if name in _REDUCTIONS:
         return _reduce(builder, name, arguments)
+    if name in TABLES:
+        return TABLES[name](builder, arguments)
     if name == "dot":
         _require(name, "u, v", arguments)
         return matrix_product(builder, *arguments)

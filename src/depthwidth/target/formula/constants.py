@@ -31,25 +31,29 @@ _FILE_NAME = re.compile(r"[^\0]*\.(?!pi$)[A-Za-z]{2,4}")
 _NOT_A_CONSTANT = "Give a number, a formula such as pi/2, or the path of a CSV file."
 
 
-def store_constant(name: str, given: object) -> StoredConstant:
-    """The stored form of a number, an array, a constant formula, or a table's path."""
+def store_constant(name: str, given: object, is_map: bool = False) -> StoredConstant:
+    """The stored form of a number, an array, a constant formula, or a table's path.
+
+    A table that `is_map` has axes in its first row and column, which are kept.
+    """
     if isinstance(given, os.PathLike):
-        return _store_table(name, os.fspath(given))
+        return _store_table(name, os.fspath(given), is_map)
     if isinstance(given, str):
         text = given.strip()
         path = os.path.expanduser(text) if text.startswith("~/") else text
         if not _NUMBER.fullmatch(text) and (os.path.isfile(path) or _FILE_NAME.fullmatch(text)):
-            return _store_table(name, path)
+            return _store_table(name, path, is_map)
         return text
     if is_symbolic(given) and not getattr(given, "is_Matrix", False):
         return symbolic_text(given, ())
     return number_text(given) or _store_array(name, given)
 
 
-def _store_table(name: str, path: str) -> StoredConstant:
+def _store_table(name: str, path: str, is_map: bool) -> StoredConstant:
     from depthwidth.core.tables import read_matrix
+    from depthwidth.core.tables.maps import read_map
 
-    rows = read_matrix(path)
+    rows = read_map(path) if is_map else read_matrix(path)
     # One row or column is a vector, and one cell a number.
     shape = [size for size in (len(rows), len(rows[0])) if size > 1]
     _check_shape(name, shape)

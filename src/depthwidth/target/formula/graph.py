@@ -1,7 +1,7 @@
 """A formula as a graph of scalar nodes, each naming its operands by their position."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from depthwidth.target.functions import FUNCTIONS, Function, power, step
@@ -22,8 +22,8 @@ class Pi:
 class Linear:
     """constant + Σ coefficient·node. With no terms it is a rational number.
 
-    Terms are (node, coefficient), sorted by node, and none is itself Linear. A coefficient is zero
-    only to keep a node that may be undefined, as in `0*log(x)`.
+    Terms are (node, coefficient), sorted by node, and none is itself Linear but a model's long
+    step. A coefficient is zero only to keep a node that may be undefined, as in `0*log(x)`.
     """
 
     terms: tuple[tuple[int, Fraction], ...]
@@ -135,6 +135,13 @@ class Formula:
     output_names: tuple[str, ...]
     labels: tuple[str, ...]
     """For messages: each node as the user wrote it, shortened if long."""
+    places: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """By label: where a model has it, as "In tank.txt, line 5"."""
+
+    def located(self, position: int, message: str) -> str:
+        """A message about a node, after its place in the model if it has one."""
+        place = self.places.get(self.labels[position])
+        return f"{place}: {message}" if place else message
 
     def needed_for(self, roots: Iterable[int], given: Iterable[int] = ()) -> list[int]:
         """The nodes to compute, in order, to reach `roots` when those in `given` are known."""

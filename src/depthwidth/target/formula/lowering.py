@@ -1,6 +1,6 @@
 """From the text of a formula to scalar nodes: names are looked up and vectors expanded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
 from itertools import pairwise
@@ -17,16 +17,34 @@ from depthwidth.target.functions import EXP
 
 _NOT_FINITE = ("inf", "infinity", "oo", "zoo", "nan")
 
+Function = Callable[[Sequence[Value]], Value]
+"""A function that the target defines, such as a network."""
+Names = Mapping[str, Value | Function]
 
-def lower(builder: GraphBuilder, text: str, names: Mapping[str, Value], cure: str = "") -> Value:
-    """The value of `text`. `cure` replaces the advice for a name that is not in `names`."""
+
+def lower(
+    builder: GraphBuilder, text: str, names: Names, cure: str = "", undefined: str = ""
+) -> Value:
+    """The value of `text`.
+
+    For a name that is not in `names`, `cure` is the advice where only constants may stand, and
+    `undefined` the advice in a model, with {name} for the name.
+    """
     stack: list[Value] = []
+    is_own_call = False
     for step in parse(text):
         first = len(stack) - step.operands
         builder.label = excerpt(text, step.start, step.end)
+        # A network with one output gives a number, which may still be indexed as its output 0.
+        if is_own_call and step.subscripts == (0,) and isinstance(stack[-1], Scalar):
+            continue
+        own = names.get(step.words[0]) if step.operation == "call" else None
+        is_own_call = callable(own)
         try:
             if step.operation in ("name", "qualified"):
-                value = _look_up(builder, step, names, cure)
+                value = _look_up(builder, step, names, cure, undefined)
+            elif callable(own):
+                value = own(stack[first:])
             elif step.operation == "call" and _is_only_a_value(step.words[0], names):
                 name = step.words[0]
                 raise InputError(f"{name} is not a function. For a product, write {name}*(...).")
@@ -36,6 +54,11 @@ def lower(builder: GraphBuilder, text: str, names: Mapping[str, Value], cure: st
             raise error_at(text, step.start, str(error)) from None
         stack[first:] = [value]
     return stack[0]
+
+
+def names_in(text: str) -> list[str]:
+    """The names whose values `text` reads."""
+    return [step.words[0] for step in parse(text) if step.operation == "name"]
 
 
 def _perform(builder: GraphBuilder, step: Step, operands: Sequence[Value]) -> Value:
@@ -82,23 +105,26 @@ def _compare(builder: GraphBuilder, relations: Sequence[str], *sides: Scalar) ->
     )
 
 
-def _is_only_a_value(name: str, names: Mapping[str, Value]) -> bool:
-    return (name in names or name in ("pi", "e")) and not _is_function(name)
+def _is_only_a_value(name: str, names: Names) -> bool:
+    return (name in names or name in ("pi", "e")) and not is_function(name)
 
 
-def _is_function(name: str) -> bool:
+def is_function(name: str) -> bool:
     return name in calls.FUNCTION_NAMES or name in calls.ALIASES
 
 
-def _look_up(builder: GraphBuilder, step: Step, names: Mapping[str, Value], cure: str) -> Value:
+def _look_up(builder: GraphBuilder, step: Step, names: Names, cure: str, undefined: str) -> Value:
     name = step.words[0]
-    if name in names and step.operation == "name":
-        return names[name]
+    value = names.get(name) if step.operation == "name" else None
+    if callable(value):
+        raise InputError(f"{name} is a function. Call it, as {name}(x).")
+    if value is not None:
+        return value
     if name == "pi":
         return builder.pi()
     if name == "e":
         return builder.call(EXP.name, number(ONE))
-    if _is_function(name):
+    if is_function(name):
         raise InputError(f"{name} is a function. Write {name}(x), and its square as {name}(x)^2.")
     if name.lower() in _NOT_FINITE:
         raise InputError(f"{builder.label} is not finite. Use finite numbers only.")
@@ -106,6 +132,9 @@ def _look_up(builder: GraphBuilder, step: Step, names: Mapping[str, Value], cure
         raise InputError(f"Unknown constant {builder.label}. The constants are pi and e.")
     if cure:
         raise InputError(f"{builder.label} is not a constant. {cure}")
+    if undefined:
+        advice = undefined.format(name=builder.label)
+        raise InputError(f"{builder.label} is not defined. {_guess(name, names)}{advice}")
     raise InputError(
         f"The variable {builder.label} has no box. {_guess(name, names)}"
         f"Give its range, as {option('box', {builder.label: '0:1'})}, or its value with "
@@ -113,8 +142,8 @@ def _look_up(builder: GraphBuilder, step: Step, names: Mapping[str, Value], cure
     )
 
 
-def _guess(name: str, names: Mapping[str, Value]) -> str:
-    known = [*names, "pi"]
+def _guess(name: str, names: Names) -> str:
+    known = dict.fromkeys([*names, "pi"])
     for left in known:
         rest = name[len(left) :].lstrip("_")
         if name.startswith(left) and rest in known:

@@ -60,8 +60,9 @@ def explain(
     for operand in operands(formula.nodes[position])[:2]:
         points += _extreme_points(formula, operand, sides, range_of)
     if failure.overflow:
-        return InputError(_overflow(formula, position, points))
-    return InputError(_outside_domain(formula, position, points, range_of))
+        return InputError(formula.located(position, _overflow(formula, position, points)))
+    message = _outside_domain(formula, position, points, range_of)
+    return InputError(formula.located(position, message))
 
 
 def _extreme_points(

@@ -7,14 +7,17 @@ the formula alone, so the compiler and the checker get the same ranges whatever 
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import Interval, Rational, rational, working_precision
 from depthwidth.target.box import Box
+from depthwidth.target.formula.affine_ranges import affine_ranges
 from depthwidth.target.formula.enclosure import INTERVALS, Undefined, enclose_step
 from depthwidth.target.formula.graph import Formula, Input, Linear, Node, domain_of, operands
+from depthwidth.target.formula.hinge_sums import hinge_sum_range
 from depthwidth.target.formula.parts import extract, independent_cut, independent_groups, supports
 from depthwidth.target.formula.search import GREATEST, LEAST, Search
 
@@ -22,6 +25,8 @@ from depthwidth.target.formula.search import GREATEST, LEAST, Search
 _WORK_PER_NODE = 8_000
 _WORK_PER_FORMULA = 64_000
 _WORK_FOR_A_DOMAIN = 60_000
+# With this many nodes to search, each gets too little work to be left at that.
+_MANY_ENTANGLED = 16
 # At each end, as a share of the width.
 _TOLERANCE = Rational(1, 2048)
 
@@ -125,7 +130,11 @@ class Ranges:
         goal = _Goal(position, tuple(self._users.get(position, ())))
         found = self._propagate(position, node)
         if position in self._entangled:
+            if isinstance(node, Linear):
+                found = _within(found, hinge_sum_range(self._formula, node, self.__getitem__))
             found = self._disentangle(position, node, goal, found)
+            if not found.tight and len(self._entangled) >= _MANY_ENTANGLED:
+                found = _within(found, self._affine_ranges.get(position))
         if not found.searched:
             return found
         if goal.allows(found.proven) and (not found.tight or goal.is_met(found.proven, found.seen)):
@@ -133,6 +142,10 @@ class Ranges:
         # This node magnifies what earlier searches left open, so search through them.
         part = self._part(node, found.proven, goal, lambda below: self._found[below].searched)
         return self._search(part, goal, self._work) if part else _loose(found)
+
+    @cached_property
+    def _affine_ranges(self) -> dict[int, Interval]:
+        return affine_ranges(self._formula, self._box)
 
     def _propagate(self, position: int, node: Node) -> _Range:
         step = INTERVALS.step(node)
@@ -229,6 +242,15 @@ def _entangled(formula: Formula) -> set[int]:
         if sum(masks[operand].bit_count() for operand in operands(node))
         > masks[position].bit_count()
     }
+
+
+def _within(found: _Range, other: Interval | None) -> _Range:
+    """Narrowed by another proven range of the same node."""
+    if other is None:
+        return found
+    proven = found.proven.meet(other)
+    seen = found.seen.meet(proven)
+    return replace(found, proven=proven, seen=seen if seen.lo <= seen.hi else proven)
 
 
 def _loose(found: _Range) -> _Range:

@@ -62,7 +62,8 @@ def restrict(formula: Formula, terms: Mapping[int, Fraction], argument: int) -> 
             return node
         rest = terms_of(node)
         ratio = split_off(rest, direction) or Fraction(0)
-        own = ((argument, ratio),) if ratio else ()
+        weight = ratio + rest.pop(argument, 0) if ratio else 0
+        own = ((argument, Fraction(weight)),) if weight else ()
         return Linear((*own, *rest.items()), node.constant - ratio * offset)
 
     top = len(formula.nodes)

@@ -1,0 +1,1 @@
+"""Models as users write them: files, Python objects and traced functions. No proof trusts this."""

@@ -1,0 +1,234 @@
+"""Symbols that record the arithmetic that Python and NumPy do on them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from itertools import count
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from depthwidth.core.errors import InputError
+from depthwidth.core.exact import number_text
+from depthwidth.target.formula.lowering import is_function
+
+COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(6)
+"""How tightly a piece of text binds."""
+
+_SERIALS = count()
+# For each NumPy operator: its text, how tightly that binds, and how tightly its operands must.
+_OPERATORS: dict[str, tuple[str, int, tuple[int, ...]]] = {
+    "add": ("{} + {}", SUM, (SUM, PRODUCT)),
+    "subtract": ("{} - {}", SUM, (SUM, PRODUCT)),
+    "multiply": ("{}*{}", PRODUCT, (PRODUCT, SIGN)),
+    "divide": ("{}/{}", PRODUCT, (PRODUCT, SIGN)),
+    "power": ("{}^{}", POWER, (ATOM, SIGN)),
+    "negative": ("-{}", SIGN, (POWER,)),
+    "positive": ("+{}", SIGN, (POWER,)),
+    "reciprocal": ("1/{}", PRODUCT, (SIGN,)),
+    "exp2": ("2^{}", POWER, (SIGN,)),
+    "less": ("{} < {}", COMPARISON, (SUM, SUM)),
+    "less_equal": ("{} <= {}", COMPARISON, (SUM, SUM)),
+    "greater": ("{} > {}", COMPARISON, (SUM, SUM)),
+    "greater_equal": ("{} >= {}", COMPARISON, (SUM, SUM)),
+    "logical_and": ("{}*{}", PRODUCT, (PRODUCT, SIGN)),
+    "logical_or": ("1 - (1 - {})*(1 - {})", SUM, (PRODUCT, PRODUCT)),
+    "logical_not": ("1 - {}", SUM, (PRODUCT,)),
+    "logaddexp": ("log(exp({}) + exp({}))", ATOM, ()),
+    "erfc": ("1 - erf({})", SUM, ()),
+    "conjugate": ("{}", ATOM, (ATOM,)),
+}
+_SYNONYMS = {
+    "float_power": "power",
+    "bitwise_and": "logical_and",
+    "bitwise_or": "logical_or",
+    "invert": "logical_not",
+    "fmax": "max",
+    "fmin": "min",
+    "remainder": "mod",
+    "radians": "deg2rad",
+    "degrees": "rad2deg",
+    "arctan2": "atan2",
+}
+
+
+class _Hooks:
+    """NumPy hands its functions to these methods when an argument is a symbol."""
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        outs = options.pop("out", None)
+        if ufunc is np.matmul:
+            result = np.matmul(*map(plain, inputs))
+        else:
+            rule = np.frompyfunc(partial(_operation, ufunc.__name__), ufunc.nin, 1)
+            result = getattr(rule, method)(*map(plain, inputs), **options)
+        # `total += x` rebinds a name, but changes an array of symbols in place.
+        if outs and isinstance(outs[0], Terms):
+            outs[0][...] = result
+            return outs[0]
+        return wrapped(result)
+
+    def __array_function__(
+        self, function: Any, types: object, arguments: Sequence[Any], options: Mapping[str, Any]
+    ) -> Any:
+        if function.__name__ in _FUNCTIONS:
+            return wrapped(_FUNCTIONS[function.__name__](*arguments, **options))
+        unwrapped = [
+            [*map(plain, one)] if isinstance(one, list | tuple) and is_traced(one) else one
+            for one in arguments
+        ]
+        return wrapped(
+            function(
+                *(plain(one) if isinstance(one, _Hooks) else one for one in unwrapped), **options
+            )
+        )
+
+
+class Term(_Hooks, NDArrayOperatorsMixin):
+    """One traced number: a pattern such as "{} + {}", and the terms that fill it.
+
+    A term that is `held` stands for an array, a spline or a network, which gets a name.
+    """
+
+    def __init__(
+        self,
+        pattern: str,
+        operands: tuple["Term", ...] = (),
+        binding: int = ATOM,
+        needs: tuple[int, ...] = (),
+        held: object = None,
+    ) -> None:
+        self.operands, self.held, self.serial = operands, held, next(_SERIALS)
+        self._pattern, self._binding, self._needs = pattern, binding, needs
+
+    def written(self, operands: Sequence[tuple[str, int]]) -> tuple[str, int]:
+        """Its text and how tightly that binds, given the same for its operands."""
+        texts = [
+            f"({text})" if self._needs and binding < self._needs[at] else text
+            for at, (text, binding) in enumerate(operands)
+        ]
+        return self._pattern.format(*texts), self._binding
+
+    def __bool__(self) -> NoReturn:
+        raise InputError(
+            "The function branches on a value, as `if`, `and`, `or` and Python's own max and min "
+            "do. Write np.where(condition, a, b), np.maximum(a, b) or np.clip(x, low, high), and "
+            "make arrays with np.stack."
+        )
+
+    def __float__(self) -> NoReturn:
+        raise InputError(
+            "The function turns a value into a float, as math.sin and arrays of floats do. "
+            "Use np.sin and its like, and make arrays with np.stack."
+        )
+
+    __int__ = __index__ = __complex__ = __float__
+
+    def __getattr__(self, name: str) -> Callable[..., "Term"]:
+        """np.sin on a plain array of objects calls the method `sin` of each."""
+        if not isinstance(getattr(np, name, None), np.ufunc):
+            raise AttributeError(f"a traced number has no {name!r}")
+        return partial(_operation, name, self)
+
+
+class Terms(_Hooks, np.ndarray):  # type: ignore[misc]
+    """An array of traced numbers."""
+
+
+def is_traced(value: object) -> bool:
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        value = value.ravel().tolist()
+    return any(map(is_traced, value)) if isinstance(value, list | tuple) else type(value) is Term
+
+
+def plain(value: object) -> Any:
+    """An ordinary array of objects, which NumPy treats without the hooks."""
+    return np.asarray(value, dtype=object)
+
+
+def wrapped(value: object) -> Any:
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return value.view(Terms) if value.ndim else value.item()
+    return value
+
+
+def as_term(value: object) -> Term:
+    value = wrapped(value)
+    if isinstance(value, Term):
+        return value
+    text = number_text(int(value) if isinstance(value, bool | np.bool_) else value)
+    if text is None:
+        raise InputError(
+            f"The function uses or returns a {type(value).__name__} where a real number belongs. "
+            "Use real numbers only."
+        )
+    return Term(text, binding=PRODUCT if "/" in text else SIGN if text[0] == "-" else ATOM)
+
+
+def called(function: str, *operands: object) -> Term:
+    """function(a, b, ...). The function "{}" is the first operand."""
+    places = ", ".join(["{}"] * (len(operands) - (function == "{}")))
+    return Term(f"{function}({places})", tuple(map(as_term, operands)))
+
+
+def _operation(name: str, *operands: object) -> Term:
+    name = _SYNONYMS.get(name, name)
+    if name in _OPERATORS:
+        pattern, binding, needs = _OPERATORS[name]
+        return Term(pattern, tuple(map(as_term, operands)), binding, needs)
+    if name in ("equal", "not_equal"):
+        raise InputError("The function tests values for equality. Compare with <, <=, > or >=.")
+    if not is_function(name):
+        raise InputError(f"A formula has no function {name}. Write it in terms of the others.")
+    return called(name, *operands)
+
+
+def _entrywise(function: str, *operands: object) -> Any:
+    return np.frompyfunc(partial(called, function), len(operands), 1)(*map(plain, operands))
+
+
+def _vector(values: object) -> Term:
+    items = tuple(map(as_term, plain(values).ravel()))
+    return Term(f"[{', '.join(['{}'] * len(items))}]", items)
+
+
+def _reduction(function: str, values: object, axis: int | None = None) -> Any:
+    if axis is None:
+        return called(function, _vector(values))
+    return np.apply_along_axis(lambda line: plain(_reduction(function, line)), axis, plain(values))
+
+
+def _clip(x: object, a_min: object = None, a_max: object = None, **named: object) -> Any:
+    ends = ("max", named.pop("min", a_min)), ("min", named.pop("max", a_max))
+    if named:
+        raise TypeError(f"clip is traced without {min(named)}")
+    for function, end in ends:
+        x = x if end is None else _entrywise(function, x, end)
+    return x
+
+
+def _norm(x: object, ord: float | None = None, axis: int | None = None) -> Any:
+    if ord not in (None, 1, 2, np.inf) or (ord and axis is None and np.ndim(plain(x)) > 1):
+        raise TypeError("only the vector norms 1, 2 and inf are traced")
+    if ord == np.inf:
+        return _reduction("max", _entrywise("abs", x), axis)
+    return _reduction("norm1" if ord == 1 else "norm2", x, axis)
+
+
+def _sinc(x: Any) -> Any:
+    """NumPy's sinc has a factor of pi."""
+    angle = x * Term("pi")
+    return np.sin(angle) / angle
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: partial(_reduction, name) for name in ("sum", "mean", "prod", "max", "min")},
+    "amax": partial(_reduction, "max"),
+    "amin": partial(_reduction, "min"),
+    "clip": _clip,
+    "norm": _norm,
+    "sinc": _sinc,
+    "where": partial(_entrywise, "where"),
+    "interp": lambda x, xp, fp: _entrywise("interp", x, _vector(xp), _vector(fp)),
+    "polyval": lambda p, x: reduce(lambda total, term: total * x + term, p),
+}
