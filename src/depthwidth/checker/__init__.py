@@ -106,7 +106,7 @@ def _as_proven(target: Target, certificate: Certificate) -> Target:
             graph = graph_from_json(certificate.get("graph"), target.formula)
         except ValueError as error:
             raise malformed(f"in its graph, {error}") from None
-    confirm_meaning(graph, target.formula)
+    confirm_meaning(graph, target.formula, target.box)
     return replace(target, formula=graph)
 
 

@@ -4,19 +4,23 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from depthwidth.checker.identities import are_identical
 from depthwidth.core.errors import CheckFailed
+from depthwidth.target.box import Box
 from depthwidth.target.formula.graph import Formula, Maximum, Node, Power, Product, renumbered
+from depthwidth.target.formula.ranges import Ranges
 
 _DIFFERS = "The formula differs from the one that the network was built for"
 # Only products nested thousands deep come near this.
 _MAX_FACTORS = 10_000_000
 
 
-def confirm_meaning(graph: Formula, written: Formula) -> None:
+def confirm_meaning(graph: Formula, written: Formula, box: Box | None = None) -> None:
     """Raise CheckFailed unless both have the same values and are defined at the same points.
 
     The order of nodes does not matter, nor that of a sum's terms, a maximum's sides or a product's
-    factors, nor how those factors are grouped: (x·y)·x passes for y·x².
+    factors, nor how those factors are grouped: (x·y)·x passes for y·x². On a box, any identity that
+    `are_identical` proves will do.
     """
     if (graph.nodes, graph.outputs) == (written.nodes, written.outputs):
         return
@@ -24,6 +28,8 @@ def confirm_meaning(graph: Formula, written: Formula) -> None:
     stored, wanted = expressions.of(graph), expressions.of(written)
     for index, (output, root) in enumerate(zip(graph.outputs, written.outputs, strict=True)):
         if stored[output] != wanted[root]:
+            if box is not None and are_identical(graph, written, box, Ranges(graph, box)):
+                return
             known = set(stored.values())
             part = next((at for at in written.needed_for([root]) if wanted[at] not in known), root)
             raise CheckFailed(

@@ -5,8 +5,8 @@ from typing import Any
 
 from depthwidth.checker import check
 from depthwidth.compiler.advice import explain, refuse_overflow
+from depthwidth.compiler.alternatives import Alternatives
 from depthwidth.compiler.request import Request
-from depthwidth.compiler.search import Compiler
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import working_precision
@@ -91,16 +91,15 @@ class Builder:
                 f"{option('eps')} is a bound at every point of a box. Give each variable a range "
                 f"in {option('box')}, not a law."
             )
-        with working_precision():
-            self._compiler = Compiler(target)
+        self._alternatives = Alternatives(target)
 
     def attempt(self, request: Request) -> Network | None:
-        refuse_overflow(self._compiler, request.dtype)
         with working_precision():
-            found = self._compiler.smallest(request)
+            refuse_overflow(self._alternatives.first(request), request.dtype)
+            found = self._alternatives.smallest(request)
         if found is None:
             return None
-        network = found.certified(self._compiler.target, request.eps)
+        network = found[0].certified(found[1], request.eps)
         check(network)
         return network
 
@@ -108,7 +107,7 @@ class Builder:
         if network := self.attempt(request):
             return network
         with working_precision():
-            raise explain(self._compiler, request)
+            raise explain(self._alternatives.first(request), request)
 
 
 def _has_indicator(target: Target) -> bool:

@@ -18,7 +18,7 @@ from depthwidth.compiler.constructions.squares import Multiplication, Span
 from depthwidth.compiler.variables import Merging, Variables
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import Interval, Rational, float_down, float_up, rational
-from depthwidth.target.formula.graph import Formula, Input, Linear, Maximum, Product
+from depthwidth.target.formula.graph import Formula, Input, Linear, Maximum, Product, Shortfall
 from depthwidth.target.formula.ranges import Ranges
 from depthwidth.target.formula.roots import euclidean_terms
 from depthwidth.target.formula.univariate import Terms, piecewise_linear, restrict, terms_of
@@ -100,7 +100,8 @@ class Cutter:
         node = self._formula.nodes[position]
         step: dict[str, Any] = {"node": position}
         interval = self._ranges[position]
-        if position in variables.constant or interval.radius <= _UNSEEN * interval.magnitude:
+        is_slight = isinstance(node, Shortfall) or interval.radius <= _UNSEEN * interval.magnitude
+        if is_slight or position in variables.constant:
             constant = Sum((), interval.middle, float_up(interval.radius))
             yield Operation(position, (), constant, {"rule": "constant", **step})
         elif isinstance(node, Linear):

@@ -12,6 +12,7 @@ from depthwidth.target.formula.graph import (
     Maximum,
     Node,
     Product,
+    Shortfall,
     left_slope,
     operands,
 )
@@ -56,7 +57,7 @@ class Variables:
                     self.affine.add(position)
             else:
                 self._start(position, self._direction(position, terms_of(node)))
-        elif len(variables) != 1 or position in self._norms:
+        elif len(variables) != 1 or position in self._norms or isinstance(node, Shortfall):
             self._start(position, position)
         elif isinstance(node, Product) and len(varying) == 1:
             self.seen_as[position] = variables.pop()

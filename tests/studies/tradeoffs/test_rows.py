@@ -95,7 +95,7 @@ def test_an_accuracy_out_of_reach_gives_floors_and_the_reason():
     result = depthwidth.tradeoff("x^2", UNIT, 1e-12, dtype=np.float32)
     assert not any(row.network for row in result.rows)
     assert 0.99 * 353_553 <= result.rows[0].min_width <= 353_553
-    assert "--dtype float64" in result.notes[0]
+    assert "dtype='float64'" in result.notes[0]
 
 
 def test_rows_past_a_limit_on_neurons_are_left_unbuilt():

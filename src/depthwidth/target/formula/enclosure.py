@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 
 from depthwidth.core.rigor import Ball, Interval, lower, rational, upper, working_precision
-from depthwidth.target.formula.graph import Formula, Linear, Maximum, Pi, Product
+from depthwidth.target.formula.graph import Formula, Linear, Maximum, Pi, Product, Shortfall
 from depthwidth.target.formula.walker import Interpretation, Step
 from depthwidth.target.functions import OutsideDomain
 
@@ -47,6 +47,16 @@ def _maximum(node: Maximum) -> Step[Interval]:
     return step
 
 
+def _shortfall(node: Shortfall) -> Step[Interval]:
+    def step(known: Mapping[int, Interval]) -> Interval:
+        least = known[node.exponent].lo
+        if not (known[node.base].lo >= 0 and least > 0 and 0 < node.floor < 1):
+            raise OutsideDomain
+        return Interval(rational(0), upper((Ball(rational(node.floor)).log() * least).exp()))
+
+    return step
+
+
 INTERVALS: Interpretation[Interval] = Interpretation(
     lambda function, operand: lambda known: function.range(known[operand]),
     {
@@ -54,6 +64,7 @@ INTERVALS: Interpretation[Interval] = Interpretation(
         Linear: _linear,
         Product: lambda node: lambda known: known[node.left] * known[node.right],
         Maximum: _maximum,
+        Shortfall: _shortfall,
     },
 )
 

@@ -17,6 +17,7 @@ from depthwidth.target.formula.graph import (
     Node,
     Pi,
     Product,
+    Shortfall,
     operands,
     renumbered,
 )
@@ -43,11 +44,20 @@ def _linear(node: Linear) -> Step[Any]:
     return lambda known: sum((weight * known[operand] for operand, weight in terms), constant)
 
 
+def _shortfall(node: Shortfall) -> Step[Any]:
+    def step(known: Mapping[int, Any]) -> Any:
+        base, exponent = known[node.base], known[node.exponent]
+        return np.maximum(base, float(node.floor)) ** exponent - base**exponent
+
+    return step
+
+
 _FLOATS: Interpretation[Any] = Interpretation(
     lambda function, operand: lambda known: function.values(known[operand]),
     {
         Pi: lambda node: lambda known: np.float64(math.pi),
         Linear: _linear,
+        Shortfall: _shortfall,
         Product: lambda node: lambda known: known[node.left] * known[node.right],
         Maximum: lambda node: lambda known: np.maximum(known[node.left], known[node.right]),
     },
@@ -120,6 +130,8 @@ def _pattern(node: Node) -> Node:
     if isinstance(node, Linear):
         count = min(len(node.terms), _SHORT_SUM + 1)
         return Linear(tuple((slot, Fraction(1)) for slot in range(count)), Fraction(0))
+    if isinstance(node, Shortfall):
+        return Shortfall(0, 1, node.floor)
     if isinstance(node, Product | Maximum):
         return type(node)(0, 1)
     return renumbered(node, dict.fromkeys(operands(node), 0))

@@ -73,7 +73,19 @@ class Indicator:
     strict: bool
 
 
-Node = Input | Pi | Linear | Product | Power | Call | Maximum | Indicator
+@dataclass(frozen=True, slots=True)
+class Shortfall:
+    """max(base, floor)^exponent − base^exponent, for base ≥ 0, exponent > 0 and 0 < floor < 1.
+
+    Only the compiler makes one. It is at most floor^exponent, so a network can leave it out.
+    """
+
+    base: int
+    exponent: int
+    floor: Fraction
+
+
+Node = Input | Pi | Linear | Product | Power | Call | Maximum | Indicator | Shortfall
 
 
 def function_of(node: Node) -> Function | None:
@@ -107,6 +119,8 @@ def operands(node: Node) -> tuple[int, ...]:
             return tuple(operand for operand, _ in terms)
         case Product(left, right) | Maximum(left, right):
             return left, right
+        case Shortfall(base, exponent):
+            return base, exponent
         case Power(operand) | Call(_, operand) | Indicator(operand):
             return (operand,)
 
@@ -118,6 +132,8 @@ def renumbered(node: Node, moved: Mapping[int, int]) -> Node:
             return Linear(tuple(sorted((moved[term], weight) for term, weight in terms)), constant)
         case Product(left, right) | Maximum(left, right):
             return replace(node, left=moved[left], right=moved[right])
+        case Shortfall(base, exponent):
+            return replace(node, base=moved[base], exponent=moved[exponent])
         case Power(base):
             return replace(node, base=moved[base])
         case Call(_, argument) | Indicator(argument):

@@ -19,7 +19,14 @@ from depthwidth.core.rigor import (
 )
 from depthwidth.target.box import Box
 from depthwidth.target.formula.enclosure import LARGEST, Undefined, enclose
-from depthwidth.target.formula.graph import Formula, Indicator, Input, domain_of, operands
+from depthwidth.target.formula.graph import (
+    Formula,
+    Indicator,
+    Input,
+    Shortfall,
+    domain_of,
+    operands,
+)
 from depthwidth.target.formula.parts import extract
 from depthwidth.target.formula.ranges import NoRange, Ranges
 from depthwidth.target.formula.search import Search
@@ -36,6 +43,8 @@ def proven_ranges(formula: Formula, box: Box) -> Ranges:
     try:
         ranges.validate()
     except NoRange as error:
+        if isinstance(formula.nodes[error.failure.node], Shortfall):  # No user writes one.
+            raise
         with working_precision():
             raise explain(formula, box, error.failure, ranges.__getitem__) from None
     return ranges

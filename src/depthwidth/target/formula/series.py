@@ -14,7 +14,7 @@ from depthwidth.core.rigor import (
     rational,
     working_precision,
 )
-from depthwidth.target.formula.graph import Formula, Linear, Maximum, Pi, Product
+from depthwidth.target.formula.graph import Formula, Linear, Maximum, Pi, Product, Shortfall
 from depthwidth.target.formula.walker import Interpretation, Step
 from depthwidth.target.functions import Function, OutsideDomain
 
@@ -81,6 +81,10 @@ def _maximum(node: Maximum) -> Step[_Jet]:
     return step
 
 
+def _never_smooth(known: Mapping[int, _Jet]) -> _Jet:
+    raise _NotSmooth
+
+
 _JETS: Interpretation[_Jet] = Interpretation(
     _composed,
     {
@@ -88,6 +92,7 @@ _JETS: Interpretation[_Jet] = Interpretation(
         Linear: _linear,
         Product: lambda node: lambda known: known[node.left] * known[node.right],
         Maximum: _maximum,
+        Shortfall: lambda node: _never_smooth,
     },
 )
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from depthwidth.core.rigor import Interval, Rational, rational, working_precision
 from depthwidth.target.formula.enclosure import Undefined, enclose_all, rounded_outward
-from depthwidth.target.formula.graph import Formula, Linear, Maximum, Pi, Product
+from depthwidth.target.formula.graph import Formula, Linear, Maximum, Pi, Product, Shortfall
 from depthwidth.target.formula.walker import Interpretation, Step
 from depthwidth.target.functions import OutsideDomain
 
@@ -38,6 +38,10 @@ def _maximum(node: Maximum) -> Step[_Partials]:
     return step
 
 
+def _unbounded(known: Mapping[int, Interval]) -> _Partials:
+    raise OutsideDomain
+
+
 _PARTIALS: Interpretation[_Partials] = Interpretation(
     lambda function, operand: lambda known: ((operand, function.slope(known[operand])),),
     {
@@ -45,6 +49,7 @@ _PARTIALS: Interpretation[_Partials] = Interpretation(
         Linear: _linear,
         Product: _product,
         Maximum: _maximum,
+        Shortfall: lambda node: _unbounded,
     },
 )
 

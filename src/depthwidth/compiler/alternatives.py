@@ -1,0 +1,77 @@
+"""Builds a formula both as it was written and in its cheapest equal form, and keeps the smaller."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+from depthwidth.checker.identities import are_identical
+from depthwidth.compiler.draft import Proven
+from depthwidth.compiler.forms import cheaper_forms
+from depthwidth.compiler.request import Request
+from depthwidth.compiler.search import Compiler
+from depthwidth.core.errors import InputError
+from depthwidth.target import Target
+from depthwidth.target.formula.graph import Formula
+
+# The written form is not searched if it is estimated at this many times a network already found.
+_HOPELESS = 3.0
+
+
+class Alternatives:
+    """Holds a compiler for each graph of one target, for any number of requests."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._compilers: dict[Formula, Compiler | None] = {}
+        self._choices: dict[tuple[object, ...], tuple[Compiler | None, float]] = {}
+
+    def first(self, request: Request) -> Compiler:
+        """The compiler that is tried first. Raises InputError if the formula has a fault."""
+        compiler = self._rewritten(request)[0] or self._written
+        if isinstance(compiler, InputError):
+            raise compiler
+        return compiler
+
+    def smallest(self, request: Request) -> tuple[Proven, Target] | None:
+        """The best network, and the target with the graph that it was proven on."""
+        first, (rewritten, written_cost) = self.first(request), self._rewritten(request)
+        found = first.smallest(request)
+        is_settled = not rewritten or (found and written_cost > _HOPELESS * found.network.neurons)
+        if not is_settled and isinstance(self._written, Compiler):
+            most = found.network.neurons if found else request.max_neurons
+            if plain := self._written.smallest(replace(request, max_neurons=most)):
+                return plain, self.target
+        return (found, first.target) if found else None
+
+    @cached_property
+    def _written(self) -> Compiler | InputError:
+        try:
+            return Compiler(self.target)
+        except InputError as error:
+            return error
+
+    def _rewritten(self, request: Request) -> tuple[Compiler | None, float]:
+        """The cheapest form that the checker confirms, and the written form's estimated neurons."""
+        assert self.target.box is not None
+        if request.method == "bits":  # Theorem 6 is about the operations as they are written.
+            return None, 0.0
+        # Accuracies within a decade get one form, so that the search is seldom repeated.
+        tolerances = [10.0 ** math.floor(math.log10(request.eps))] * self.target.outputs
+        if (key := (*tolerances, request.dtype)) not in self._choices:
+            forms = cheaper_forms(
+                self.target.formula, self.target.box, tolerances, request.roundoff
+            )
+            confirmed = (self._confirmed(form.survey.formula) for form in reversed(forms[1:]))
+            self._choices[key] = next(filter(None, confirmed), None), forms[0].cost if forms else 0
+        return self._choices[key]
+
+    def _confirmed(self, graph: Formula) -> Compiler | None:
+        assert self.target.box is not None
+        if graph not in self._compilers:
+            try:
+                compiler = Compiler(replace(self.target, formula=graph))
+                holds = are_identical(graph, self.target.formula, self.target.box, compiler.ranges)
+                self._compilers[graph] = compiler if holds else None
+            except InputError:
+                self._compilers[graph] = None
+        return self._compilers[graph]

@@ -1,0 +1,123 @@
+"""The algebra calls two formulas identical only if they are, and both are defined."""
+
+import random
+from dataclasses import replace
+from fractions import Fraction
+
+import pytest
+from exact_values import function_of, mp
+
+import depthwidth
+from depthwidth import CheckFailed
+from depthwidth.checker.identities import are_identical
+from depthwidth.core.rigor import working_precision
+from depthwidth.target import make_target
+from depthwidth.target.formula.ranges import Ranges
+
+POSITIVE, BOTH_SIGNS, NEGATIVE, FROM_ZERO = (0.5, 2), (-1, 2), (-2, -0.5), (0, 2)
+
+
+def identical(ours, written, side):
+    graph, target = (make_target(text, dict.fromkeys("xy", side)) for text in (ours, written))
+    with working_precision():
+        ranges = Ranges(graph.formula, graph.box)
+        return are_identical(graph.formula, target.formula, target.box, ranges)
+
+
+@pytest.mark.parametrize(
+    ("ours", "written", "side"),
+    [
+        ("(x + y)^3", "x^3 + 3*x*y*(x + y) + y^3", BOTH_SIGNS),
+        ("x + log(1 + exp(y - x))", "log(exp(x) + exp(y))", BOTH_SIGNS),
+        ("exp(log(x)/2 - log(3*y))", "sqrt(x)/(3*y)", POSITIVE),
+        ("exp(log(-x) + log(-y))", "x*y", NEGATIVE),
+        ("2*abs(x - y)", "sqrt(4*x^2 - 8*x*y + 4*y^2)", BOTH_SIGNS),
+        ("1/x + 1/y", "(x + y)/(x*y)", NEGATIVE),
+        ("sqrt((x - cos(y))^2 + sin(y)^2)", "sqrt(1 + x^2 - 2*x*cos(y))", BOTH_SIGNS),
+        ("tanh(x*(y + 1)) + max(x, y*x)", "tanh(x*y + x) + max(x*y, x)", BOTH_SIGNS),
+        ("log(6)*sqrt(8)*x", "2*sqrt(2)*(log(2) + log(3))*x", BOTH_SIGNS),
+    ],
+)
+def test_true_identities_are_proven(ours, written, side):
+    assert identical(ours, written, side)
+
+
+@pytest.mark.parametrize(
+    ("ours", "written", "side"),
+    [
+        ("x", "sqrt(x^2)", BOTH_SIGNS),
+        ("x", "sqrt(x^2)", NEGATIVE),
+        ("x", "sqrt(x)^2", BOTH_SIGNS),
+        ("abs(x)", "sqrt(x)^2", BOTH_SIGNS),
+        ("x", "exp(log(x))", FROM_ZERO),
+        ("x*y", "sqrt(x^2*y^2)", BOTH_SIGNS),
+        ("sqrt(-x)*sqrt(-y)", "sqrt(x)*sqrt(y)", NEGATIVE),
+        ("log(-x) + log(-y)", "log(x) + log(y)", NEGATIVE),
+        ("sin(x + y)", "sqrt(1 - cos(x + y)^2)", BOTH_SIGNS),
+        ("x", "x + 0*asin(y)", BOTH_SIGNS),
+        ("x + log(1 + exp(y - x))", "log(exp(x) + exp(y) + 1e-30)", BOTH_SIGNS),
+        ("max(x, y)", "max(x, -y)", BOTH_SIGNS),
+    ],
+)
+def test_false_identities_and_hidden_faults_are_not(ours, written, side):
+    assert not identical(ours, written, side)
+
+
+def test_random_pairs_that_pass_have_equal_values():
+    """Small random formulas often coincide, by laws that hold and by laws that nearly do."""
+    rng, passed = random.Random(0), 0
+    unary = ["sqrt({})", "({})^2", "1/({})", "exp({})", "log({})", "abs({})", "-({})", "({})^3"]
+
+    def chain():
+        text = rng.choice(["x", "(x*y)", "(x/y)", "(x - 3*y)"])
+        for pattern in rng.choices(unary, k=rng.randrange(4)):
+            text = pattern.format(f"({text})")
+        return text
+
+    for side in (POSITIVE, BOTH_SIGNS, NEGATIVE):
+        ends = [mp.mpf(side[0]), mp.mpf(side[1]), mp.mpf(3) / 4 * side[1]]
+        by_size = {}
+        for text in sorted({chain() for _ in range(250)}):
+            values = [_value(text, x, y) for x in ends for y in ends]
+            key = mp.nstr(abs(_value(text, mp.mpc(0.75), mp.mpc(0.625)) or 0), 12)
+            for other, expected in by_size.setdefault(key, [])[:4]:
+                if identical(other, text, side):
+                    passed += 1
+                    for value, wanted in zip(values, expected, strict=True):
+                        assert isinstance(value, type(ends[0])), (other, text)
+                        assert mp.almosteq(value, wanted, 1e-100), (other, text)
+            by_size[key].append((text, values))
+    assert passed > 50
+
+
+def _value(text, x, y):
+    try:
+        return function_of(text)(x, y)
+    except (ZeroDivisionError, OverflowError):
+        return None
+
+
+def test_a_huge_expansion_gives_up_at_once():
+    power = "((x + y + 1)^999 + x)^999"
+    assert not identical("x", f"tanh(x + 0*{power}) + (3*x + 1)^999*(7*y + 1)^999", POSITIVE)
+
+
+@pytest.mark.parametrize(
+    ("text", "box", "other"),
+    [
+        ("log(exp(x) + exp(y))", {"x": (-9, 9), "y": (-9, 9)}, "log(exp(x) + 2*exp(y))"),
+        ("x^y", {"x": (0, 1), "y": (2, 3)}, "x^(y + 0.001)"),
+    ],
+)
+def test_a_rewritten_proof_covers_no_other_formula(text, box, other):
+    network = depthwidth.build(text, box, 0.05)
+    target = make_target(other, box).to_json()
+    with pytest.raises(CheckFailed, match="differs"):
+        depthwidth.check(replace(network, certificate=network.certificate.revised(target=target)))
+
+
+def test_a_shortfall_is_paid_for_in_the_bound():
+    network = depthwidth.build("x^y", {"x": (0, 1), "y": (1, 2)}, 0.05)
+    (node,) = (one for one in network.certificate["graph"]["nodes"] if one["node"] == "Shortfall")
+    assert depthwidth.check(network).bound > Fraction(node["floor"]) / 2
+    assert abs(network([0, 1])[0, 0]) <= network.bound
