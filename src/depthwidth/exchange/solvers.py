@@ -16,7 +16,7 @@ from depthwidth.core.files import PathLike, write_atomically
 from depthwidth.core.printing import rounded_up
 from depthwidth.core.stamps import stamp
 from depthwidth.network import FloatArray, Layer, Network
-from depthwidth.network.float_box import FloatBox, certified_box, contains, given_box
+from depthwidth.network.float_box import FloatBox, certified_box, contains, given_box, trained_box
 from depthwidth.network.rounding import gamma
 
 BOUNDS_VERSION = 1
@@ -88,11 +88,11 @@ def neuron_bounds(
     """Bounds that hold in real arithmetic, and in the network's type in any order of summation.
 
     `box` is a mapping as for `build`, or one (low, high) pair for each input. It defaults to the
-    certificate's box. `use_certificate=False` gives the plain interval bounds that a solver
-    derives for itself.
+    certificate's box, or the trained one. `use_certificate=False` gives the plain interval bounds
+    that a solver derives for itself.
     """
     certified = certified_box(network) if box is None or use_certificate else None
-    ranges = certified if box is None else given_box(network, box)
+    ranges = (certified or trained_box(network)) if box is None else given_box(network, box)
     if ranges is None or not np.isfinite(ranges).all():
         example = option("box", {"x": "-1:1"})
         raise InputError(f"Bounds need a finite range for each input. Give them, as {example}.")

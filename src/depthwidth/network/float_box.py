@@ -26,6 +26,17 @@ def certified_box(network: "Network") -> FloatBox | None:
     return None if box is None else _nearest(box)
 
 
+def trained_box(network: "Network") -> FloatBox | None:
+    """The box that the network was trained on, if it has a range for each input."""
+    ranges = [network.input_ranges.get(name) for name in network.input_names]
+    return tuple(filter(None, ranges)) if ranges and all(ranges) else None
+
+
+def known_box(network: "Network") -> FloatBox | None:
+    """The box of the network's certificate, or else the one that it was trained on."""
+    return certified_box(network) or trained_box(network)
+
+
 def given_box(network: "Network", box: Mapping[str, Any] | FloatBox) -> FloatBox:
     """A user's box: a mapping as for `build`, or one pair for each input.
 

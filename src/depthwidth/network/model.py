@@ -1,6 +1,7 @@
 """The one network type, whether built, trained or imported."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from html import escape
 from itertools import pairwise
 from typing import Any, Literal
@@ -56,6 +57,8 @@ class Network:
     input_names: tuple[str, ...] = ()
     output_names: tuple[str, ...] = ()
     certificate: Certificate | None = None
+    input_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """By name, the range over which an input was trained. It claims nothing, and clips nothing."""
 
     def __post_init__(self) -> None:
         if self.certificate is not None:
@@ -79,7 +82,7 @@ class Network:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A deep copy or a pickle may hold its certificate as a plain dictionary."""
-        self.__dict__.update(state)
+        self.__dict__.update({"input_ranges": {}} | state)
         self.__post_init__()
 
     @property

@@ -1,6 +1,7 @@
-"""The names of a network's inputs and outputs, as files store them."""
+"""The names of a network's inputs and outputs, and the inputs' ranges, as files store them."""
 
 import json
+import math
 from typing import TYPE_CHECKING
 
 from depthwidth.core.stamps import stamp
@@ -16,7 +17,17 @@ Names = tuple[str, ...]
 
 def encode_names(network: "Network") -> str:
     names = {"inputs": network.input_names, "outputs": network.output_names}
-    return json.dumps({**stamp("names", _VERSION), "format": _VERSION, **names})
+    ranges = {"ranges": dict(network.input_ranges)} if network.input_ranges else {}
+    return json.dumps({**stamp("names", _VERSION), "format": _VERSION, **names, **ranges})
+
+
+def decode_ranges(text: str) -> dict[str, tuple[float, float]]:
+    """The range of each input by its name, or none if they are damaged."""
+    try:
+        ranges = {k: (float(a), float(b)) for k, (a, b) in json.loads(text)["ranges"].items()}
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+        return {}
+    return ranges if all(-math.inf < a <= b < math.inf for a, b in ranges.values()) else {}
 
 
 def decode_names(text: str, inputs: int, outputs: int) -> tuple[Names, Names]:

@@ -13,7 +13,7 @@ from onnx import TensorProto
 
 from depthwidth.core.errors import InputError
 from depthwidth.network.limits import MAX_NODES, MAX_PARAMETERS, require_size
-from depthwidth.network.names import NAMES_KEY, Names, decode_names
+from depthwidth.network.names import NAMES_KEY, Names, decode_names, decode_ranges
 
 if TYPE_CHECKING:
     from depthwidth.network.model import Activation
@@ -146,6 +146,11 @@ def metadata(model: onnx.ModelProto, key: str) -> list[str]:
     """Every value stored under `key`. One that is not UTF-8 comes back empty."""
     values = [entry.value for entry in model.metadata_props if entry.key == key]
     return [value if isinstance(value, str) else "" for value in values]
+
+
+def read_ranges(model: onnx.ModelProto) -> dict[str, tuple[float, float]]:
+    stored = metadata(model, NAMES_KEY)
+    return decode_ranges(stored[0]) if len(stored) == 1 else {}
 
 
 def read_names(model: onnx.ModelProto, inputs: int, outputs: int) -> tuple[Names, Names]:

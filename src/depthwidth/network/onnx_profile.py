@@ -20,6 +20,7 @@ from depthwidth.network.onnx_file import (
     describe,
     quoted,
     read_names,
+    read_ranges,
     read_tensor,
 )
 
@@ -56,7 +57,8 @@ def read_profile(model: onnx.ModelProto) -> Network:
     except InputError as error:
         raise Departure(str(error).rstrip(".")) from error
     activation = activations[0] if activations else "relu"
-    return Network(tuple(layers), activation, *read_names(model, inputs, outputs))
+    names = read_names(model, inputs, outputs)
+    return Network(tuple(layers), activation, *names, input_ranges=read_ranges(model))
 
 
 def _require_plain_model(model: onnx.ModelProto) -> None:

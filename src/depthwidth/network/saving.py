@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, write_atomically
-from depthwidth.network.float_box import FloatBox, certified_box
+from depthwidth.network.float_box import FloatBox, known_box
 from depthwidth.network.nnet_writer import to_nnet_text
 from depthwidth.network.onnx_writer import to_onnx_bytes
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Each takes the network, and the box to state if the format states one.
 WRITERS: dict[str, Callable[["Network", FloatBox | None], bytes]] = {
     ".onnx": lambda network, box: to_onnx_bytes(network),
-    ".nnet": lambda network, box: to_nnet_text(network, box or certified_box(network)).encode(),
+    ".nnet": lambda network, box: to_nnet_text(network, box or known_box(network)).encode(),
 }
 _OTHER_FORMATS = (".pt", ".pth", ".pkl", ".h5", ".keras", ".npz", ".json", ".csv")
 
