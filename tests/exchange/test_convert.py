@@ -102,6 +102,8 @@ def test_the_certificate_narrows_the_bounds_and_they_still_hold(product):
         (["a.onnx", "old.onnx", "--box", "x[2]=0:1"], "--bounds"),
         (["a.onnx", "old.nnet", "--box", "x=0:1"], "takes 2 inputs"),
         (["a.onnx", "old.onnx", "--clip"], "NNet files only"),
+        (["a.onnx", "old.onnx", "--vnnlib"], "finite range"),
+        (["a.onnx", "old.onnx", "--vnnlib", "a.onnx", "--box", "x[2]=0:1"], ".vnnlib file"),
         (["missing.onnx", "old.onnx"], "Cannot read missing.onnx"),
     ],
 )
@@ -125,3 +127,24 @@ def test_bounds_left_from_an_earlier_network_are_reported(cli, tmp_path):
     (tmp_path / "a.nnet").write_text(NNET)
     assert "earlier" not in cli("convert", "a.nnet", "b.onnx", "--bounds").out
     assert "neurons.json is for an earlier" in cli("convert", "a.nnet", "b.onnx", "--clip").out
+
+
+def test_the_box_as_vnnlib(cli, tmp_path):
+    random_network(input_names=("x", "y")).save("a.onnx")
+    boxes = "--box", "y=-1e-7:2", "--box", "x=0:1e22"
+    assert cli("convert", "a.onnx", "b.onnx", "--vnnlib", *boxes, "--json").json["files"] == [
+        "b.onnx",
+        "b.onnx.vnnlib",
+    ]
+    assert "box.vnnlib" in cli("convert", "a.onnx", "b.nnet", "--vnnlib", "box.vnnlib", *boxes).out
+    text = (tmp_path / "b.onnx.vnnlib").read_text()
+    assert text == (tmp_path / "box.vnnlib").read_text()
+    assert [line for line in text.splitlines() if line[0] != ";"] == [
+        "(declare-const X_0 Real)",
+        "(declare-const X_1 Real)",
+        "(declare-const Y_0 Real)",
+        "(assert (>= X_0 0.0))",
+        "(assert (<= X_0 10000000000000000000000.0))",
+        "(assert (>= X_1 -0.0000001))",
+        "(assert (<= X_1 2.0))",
+    ]

@@ -183,34 +183,37 @@ REFUSALS = {
     "operator": (_before(node("Softmax", "x", "p", name="bad")), r"'bad' \(Softmax\)"),
     "unnamed": (_before(node("Sin", "x", "p")), r"unnamed node 0 \(Sin, output 'p'\)"),
     "unused operator": (_model(*DENSE, node("Sin", "b", "z", name="bad")), "'bad'"),
-    "residual": (
-        _model(*DENSE[:2], HEAD[0], node("Add", "r h", "y", name="bad")),
-        "'bad'.*branches",
-    ),
-    "square": (_before(node("Mul", "x x", "p", name="bad")), "'bad'.*themselves"),
+    "square": (_before(node("Mul", "x x", "p", name="bad")), "'bad'.*not linear"),
     "reciprocal": (_before(node("Div", "k x", "p", name="bad"), k=()), "'bad'.*not linear"),
     "zero divisor": (_before(node("Div", "x k", "p", name="bad"), k=0.0), "'bad'.*by zero"),
     "root": (_before(node("Sqrt", "x", "p", name="bad")), "'bad'.*constants only"),
     "integer cast": (_before(node("Cast", "x", "p", name="bad", to=7)), "'bad'.*int64"),
     "two activations": (_model(*DENSE[:3], node("Sigmoid", "r", "y", name="bad")), "'bad'.*relu"),
-    "relu6": (_before(node("Clip", "x o s", "p", name="bad"), o=0.0, s=6.0), "'bad'"),
+    "skip past a tanh": (
+        _model(*DENSE[:2], node("Tanh", "h", "r"), node("Add", "r h", "y", name="bad")),
+        "'bad'.*tanh neurons cannot carry",
+    ),
+    "gate": (_model(*DENSE[:3], node("Mul", "r h", "y", name="bad")), "'bad'.*not linear"),
+    "index from the input": (_before(node("Gather", "b x", "p", name="bad")), "'bad'.*not linear"),
+    "boolean output": (_model(node("Greater", "x k", "y"), k=0.0), "output 'y' is true or false"),
+    "constant output": (_model(node("Identity", "b", "y")), "'y' does not depend on the input"),
+    "ceil mode": (
+        _model(
+            node("MaxPool", "x", "y", name="bad", kernel_shape=[2], ceil_mode=1), shape=(1, 1, 5)
+        ),
+        "'bad'.*ceil_mode",
+    ),
+    "huge pad": (_model(node("Pad", "x p", "y"), p=[0, 0, 0, 10**12]), "limit"),
+    "huge convolution": (
+        _model(node("Conv", "x K", "y"), shape=(1, 1, 200, 200), K=(1, 1, 1, 1)),
+        "limit",
+    ),
     "training": (
         _before(node("BatchNormalization", "x c c c c", "p", name="bad", training_mode=1), c=(3,)),
         "'bad'.*training",
     ),
     "random dropout": (_before(node("Dropout", "x k t", "p", name="bad"), k=0.5, t=True), "'bad'"),
     "old broadcast": (_before(node("Add", "x c", "p", name="bad", axis=0), c=(3,)), "'bad'.*axis"),
-    "widening": (_before(node("Add", "x c", "p", name="bad"), c=(2, 3)), "'bad'.*broadcasts"),
-    "shared over rows": (
-        _model(
-            *DENSE[:2],
-            node("Reshape", "h grid", "g"),
-            node("MatMul", "g V", "y", name="bad"),
-            grid=[-1, 2],
-            V=(2, 2),
-        ),
-        "'bad'.*not a fully connected",
-    ),
     "sizes": (_model(*DENSE, V=(5, 2)), "takes 5 values, but receives 4"),
     "nan": (_model(*DENSE, b=[np.nan] * 4), "NaN"),
     "cycle": (_before(node("Add", "x y", "p", name="bad")), "'bad'.*nothing before it"),
@@ -224,14 +227,6 @@ REFUSALS = {
 def test_refusal_names_the_node(case):
     model, message = REFUSALS[case]
     with pytest.raises(InputError, match=message):
-        load(model)
-
-
-def test_second_output_is_refused_by_node():
-    model = _model(*DENSE)
-    model.graph.node[1].name = "tap"
-    model.graph.output.append(helper.make_tensor_value_info("h", TensorProto.FLOAT, None))
-    with pytest.raises(InputError, match=r"2 outputs.*'tap'"):
         load(model)
 
 

@@ -62,7 +62,7 @@ def test_bare_layers_take_normalised_inputs(write):
 
 
 def test_clipping_is_one_more_layer(write):
-    network = load(write(), clip=True)
+    network = read(write(), clip=True).network
     assert network.hidden == (4, 3)
     np.testing.assert_allclose(network(POINTS), physical(INSIDE), atol=1e-13)
 
@@ -137,3 +137,20 @@ def test_a_network_without_a_box_is_written_unbounded(tmp_path):
 def test_other_activations_are_refused(tmp_path):
     with pytest.raises(InputError, match="ReLU networks only"):
         save(random_network(activation="tanh"), tmp_path / "net.nnet")
+
+
+SHORT = "2 \n2, 3, 1 \n" + "0\n" * 5 + SAMPLE.split("3.0,\n", 1)[1].replace(",\n", " \n")
+
+
+@pytest.mark.parametrize("text", [SHORT, "// A controller\n" + SHORT.replace("\n", "\r\n")])
+def test_the_short_header_of_julia_means_no_box_and_no_scaling(write, text):
+    reading = read(write(text))
+    assert (reading.box, reading.folded) == (None, False)
+    assert same_weights(reading.network, load(write(name="long.nnet"), normalise=False))
+
+
+def test_a_short_header_never_hides_a_scaling_or_a_lost_line(write):
+    with pytest.raises(InputError, match="Line 7 should be 0"):
+        load(write(SHORT.replace("0\n" * 5, "0\n" * 4 + "2\n")))
+    with pytest.raises(InputError, match="Line 7 should hold one of the five zeros"):
+        load(write(SHORT.replace("0\n" * 5, "0\n" * 4)))

@@ -86,20 +86,6 @@ def test_to_torch_round_trip_is_exact(activation, dtype):
     assert load(model).activation == activation
 
 
-def test_modules_that_may_compute_something_else_are_refused():
-    class Doubled(nn.Linear):
-        def forward(self, x):
-            return 2 * super().forward(x)
-
-    hooked = nn.Linear(2, 2)
-    hooked.register_forward_hook(lambda module, given, result: result + 1)
-    for module in (nn.GELU(), Doubled(2, 2), hooked, nn.BatchNorm1d(2, track_running_stats=False)):
-        with pytest.raises(InputError, match=rf"module '1' \({type(module).__name__}\)"):
-            load(nn.Sequential(nn.Linear(2, 2), module))
-    with pytest.raises(InputError, match=r"Rescaled is not supported.*ONNX"):
-        load(Rescaled())
-
-
 def fitted(*scalers, targets=1, **options):
     regressor = MLPRegressor(
         hidden_layer_sizes=(8, 5), max_iter=20, tol=9, random_state=0, **options
@@ -129,6 +115,13 @@ def test_scikit_learn_in_memory_and_through_skl2onnx(tmp_path, model):
         np.testing.assert_allclose(load(tmp_path / "net.onnx")(POINTS), expected, atol=1e-5)
 
 
+def test_a_scaler_that_clips():
+    model = fitted(preprocessing.MinMaxScaler((-1, 2), clip=True))
+    np.testing.assert_allclose(
+        load(model)(3 * POINTS).ravel(), model.predict(3 * POINTS), atol=1e-12
+    )
+
+
 def test_pipelines_may_nest_and_pass_through():
     model = fitted("passthrough", make_pipeline(preprocessing.StandardScaler()))
     np.testing.assert_allclose(load(model)(POINTS).ravel(), model.predict(POINTS), atol=1e-12)
@@ -140,7 +133,6 @@ def test_pipelines_may_nest_and_pass_through():
         (MLPRegressor(), "not fitted"),
         (MLPClassifier(), "MLPClassifier is not an MLPRegressor"),
         (fitted(preprocessing.Normalizer()), "'normalizer'"),
-        (fitted(preprocessing.MinMaxScaler(clip=True)), "clips"),
         (fitted(loss="poisson"), "applies exp"),
     ],
 )
@@ -153,6 +145,6 @@ def test_files_load_without_importing_either_library(tmp_path):
     random_network().save(tmp_path / "net.onnx")
     code = (
         "import sys, depthwidth; depthwidth.load('net.onnx');"
-        "assert not {'torch', 'sklearn'} & set(sys.modules)"
+        "assert not {'torch', 'sklearn', 'keras', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from onnx_graphs import random_network
 
-from depthwidth import build
+from depthwidth import build, convert
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -57,3 +57,22 @@ def test_marabou_reads_our_nnet(tmp_path):
         np.array([0.3, -2.0]), normalize_inputs=True, normalize_outputs=True
     )
     np.testing.assert_allclose(found, network([0.3, -2.0])[0], atol=1e-12)
+
+
+def test_marabou_decides_a_property_appended_to_our_vnnlib(tmp_path):
+    from maraboupy import Marabou
+
+    network = build("x + abs(y)", box={"x": (-1, "1e-7"), "y": (-2, 1)}, eps=1e-6)
+    onnx_file, box_file = convert(network, tmp_path / "net.onnx", vnnlib=True).files
+    box = box_file.read_text()
+    for claim, expected in (
+        ("<= Y_0 -1.01", "unsat"),
+        (">= Y_0 2.01", "unsat"),
+        (">= Y_0 1.99", "sat"),
+    ):
+        box_file.write_text(f"{box}(assert ({claim}))\n")
+        query, options = Marabou.read_onnx(str(onnx_file)), Marabou.createOptions(verbosity=0)
+        assert (
+            query.solve(verbose=False, options=options, propertyFilename=str(box_file))[0]
+            == expected
+        )

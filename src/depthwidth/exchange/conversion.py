@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from depthwidth.exchange.vnnlib import vnnlib_text
 from depthwidth.checker import check
 from depthwidth.core.arguments import one_of, option
 from depthwidth.core.errors import CheckFailed, InputError
@@ -36,7 +37,7 @@ class Conversion:
 
     network: Network
     files: tuple[Path, ...]
-    """The network's file, then any bounds files."""
+    """The network's file, then any bounds files, then any VNN-LIB file."""
     certificate: Fate
     """What became of the source's certificate. "none" means that there was none."""
     exact: bool
@@ -64,8 +65,10 @@ class Conversion:
             f"{network.neurons:,} neurons, {network.activation}, {network.dtype}.",
             *self.notes,
         ]
+        if self.files[1:]:
+            lines.append(f"Wrote {' and '.join(map(str, self.files[1:]))}.")
         if self.bounds is not None:
-            lines += [f"Wrote {' and '.join(map(str, self.files[1:]))}.", str(self.bounds)]
+            lines.append(str(self.bounds))
         return "\n".join(lines)
 
 
@@ -78,22 +81,27 @@ def convert(
     bounds: bool = False,
     normalise: bool = True,
     clip: bool = False,
+    vnnlib: bool | PathLike = False,
+    input_shape: object = None,
 ) -> Conversion:
     """Write anything that `load` takes as plain ONNX or as NNet, by the destination's suffix.
 
-    `bounds` also writes the files of `solvers.export_bounds`. They, and an NNet file, use `box`,
+    `bounds` also writes the files of `solvers.export_bounds`. `vnnlib` also writes the box for a
+    verifier, to `<destination>.vnnlib` or to the path given. They, and an NNet file, use `box`,
     or else the box of the source's certificate or NNet header.
     """
     dtype = dtype and one_of("dtype", getattr(dtype, "__name__", str(dtype)), "float32", "float64")
     suffix = format_of(destination)
     to_nnet = suffix == ".nnet"
-    states_box = to_nnet or bounds
+    states_box = bool(to_nnet or bounds or vnnlib)
+    box_path = _box_path(vnnlib, destination)
     add_bounds, add_clip = option("bounds", True), option("clip", True)
     if box is not None and not states_box:
         raise InputError(
-            f"An ONNX file states no box. Add {add_bounds}, or leave {option('box')} out."
+            f"An ONNX file states no box. Add {add_bounds} or {option('vnnlib', True)}, "
+            f"or leave {option('box')} out."
         )
-    reading = read(source, normalise=normalise, clip=clip)
+    reading = read(source, normalise=normalise, clip=clip, input_shape=input_shape)
     original = reading.network
     ranges = reading.box if box is None else given_box(original, box)
     network = _retyped(original, dtype or original.dtype)
@@ -104,8 +112,7 @@ def convert(
     )
     if ranges is None and states_box:
         ranges = certified_box(original)
-    if reading.folded:
-        notes.append("Scaling and normalisation were folded into the weights, which rounds them.")
+    notes += reading.notes
     if rounded:
         notes.append(f"The weights were rounded to {network.dtype}.")
     if reading.box and not (states_box or clip):
@@ -127,6 +134,8 @@ def convert(
         network = _retyped(replace(network, certificate=None), "float64")
     proven = neuron_bounds(network, ranges) if bounds else None
     extras = {} if proven is None else bounds_files(proven, destination)
+    if vnnlib:
+        extras[box_path] = vnnlib_text(network, ranges)
     write_atomically(destination, content)
     for path, text in extras.items():
         write_atomically(path, text)
@@ -135,6 +144,14 @@ def convert(
             notes.append(f"{path} is for an earlier network. Add {add_bounds} to replace it.")
     exact = not (rounded or reading.folded)
     return Conversion(network, (Path(destination), *extras), fate, exact, tuple(notes), proven)
+
+
+def _box_path(vnnlib: bool | PathLike, destination: PathLike) -> Path:
+    if not isinstance(vnnlib, str | os.PathLike):
+        return Path(f"{os.fspath(destination)}.vnnlib")
+    if Path(vnnlib).suffix.lower() != ".vnnlib" or not Path(vnnlib).parent.is_dir():
+        raise InputError(f"Cannot write {vnnlib}. Name a .vnnlib file in a folder that exists.")
+    return Path(vnnlib)
 
 
 def _retyped(network: Network, dtype: str) -> Network:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,10 @@ from numpy.typing import NDArray
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import as_text
-from depthwidth.exchange.folding import Chain, naming
+from depthwidth.exchange.graphs.ends import finish, input_signals
+from depthwidth.exchange.graphs.kinks import relu
+from depthwidth.exchange.graphs.refusals import naming
+from depthwidth.exchange.graphs.signals import summed
 from depthwidth.exchange.result import Reading
 from depthwidth.network import FloatArray
 from depthwidth.network.limits import require_size
@@ -19,16 +23,64 @@ from depthwidth.network.names import decode_names
 from depthwidth.network.nnet_writer import MAX_NNET_BYTES, NAMES_COMMENT, UNBOUNDED
 
 
+class _Header(NamedTuple):
+    sizes: list[int]
+    lows: FloatArray
+    highs: FloatArray
+    means: FloatArray
+    """One for each input, then the one that all outputs share. So has `spans`."""
+    spans: FloatArray
+
+
 def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> Reading:
     """The file's network, on physical values, or on normalised ones without `normalise`."""
     lines = _Lines(data)
-    depth, inputs, outputs, _ = lines.integers("the header", 4)
+    sizes, lows, highs, means, spans = _header(lines)
+    (z,) = input_signals([(sizes[0],)])
+    with naming("normalisation"):
+        if not normalise:
+            lows, highs = np.sort([(ends - means[:-1]) / spans[:-1] for ends in (lows, highs)], 0)
+            means, spans = np.zeros_like(means), np.ones_like(spans)
+        if clip:
+            if not np.isfinite([lows, highs]).all():
+                raise InputError(
+                    f"It does not bound every input. Leave {option('clip', True)} out."
+                )
+            z = summed([lows, relu(z - lows), relu(z - highs)], [1, 1, -1])
+        z = (z - means[:-1]) / spans[:-1]
+        for number, (before, size) in enumerate(pairwise(sizes), start=1):
+            what = f"a row of layer {number}'s weights"
+            weights = np.array([lines.numbers(what, before) for _ in range(size)])
+            bias = [lines.numbers(f"a bias of layer {number}", 1)[0] for _ in range(size)]
+            z = (z if number == 1 else relu(z)) @ weights.T + bias
+        z = z * spans[-1] + means[-1]
+    lines.finish()
+    reading = finish({"layer": z}, np.float64)
+    inputs, outputs = decode_names(lines.names, sizes[0], sizes[-1])
+    network = replace(reading.network, input_names=inputs, output_names=outputs)
+    box = tuple(zip(lows.tolist(), highs.tolist(), strict=True))
+    return replace(reading, network=network, box=box if np.isfinite(box).any() else None)
+
+
+def _header(lines: "_Lines") -> _Header:
+    """The seven lines before the weights.
+
+    Julia's verifiers write the layer count alone in the first, and a zero in each of the last five.
+    """
+    depth, *stated = lines.integers("the header", 4, 1)
     sizes = lines.integers("the layer sizes", depth + 1)
-    if (sizes[0], sizes[-1]) != (inputs, outputs):
+    inputs, outputs = sizes[0], sizes[-1]
+    if stated and stated[:2] != [inputs, outputs]:
         raise lines.error(
-            f"gives other sizes than the header's {inputs} inputs and {outputs} outputs"
+            f"gives other sizes than the header's {stated[0]} inputs and {stated[1]} outputs"
         )
     require_size(sum((before + 1) * after for before, after in pairwise(sizes)))
+    if not stated:
+        for _ in range(5):
+            if lines.numbers("one of the five zeros that follow a short header", 1)[0]:
+                raise lines.error("should be 0, since a short header states no box and no scaling")
+        far = np.full(inputs, np.inf)
+        return _Header(sizes, -far, far, np.zeros(inputs + 1), np.ones(inputs + 1))
     lines.numbers("the unused flag", 1)
     lows = lines.numbers("the least inputs", inputs, finite=False)
     highs = lines.numbers("the greatest inputs", inputs, finite=False)
@@ -39,29 +91,7 @@ def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> Rea
     spans = _scaling(lines, "the ranges", inputs, outputs, 1.0)
     if not spans[:-1].all():
         raise lines.error("has a range of zero, by which an input would be divided")
-
-    chain = Chain(inputs)
-    with naming("normalisation"):
-        if not normalise:
-            lows, highs = np.sort([(ends - means[:-1]) / spans[:-1] for ends in (lows, highs)], 0)
-            means, spans = np.zeros(inputs + 1), np.ones(inputs + 1)
-        if clip:
-            _clip(chain, lows, highs)
-        chain.shift(-means[:-1])
-        chain.divide(spans[:-1])
-        for number, size in enumerate(sizes[1:], start=1):
-            if number > 1:
-                chain.activate("relu")
-            what = f"a row of layer {number}'s weights"
-            chain.multiply([lines.numbers(what, chain.size) for _ in range(size)])
-            chain.shift([lines.numbers(f"a bias of layer {number}", 1)[0] for _ in range(size)])
-        chain.scale(spans[-1])
-        chain.shift(means[-1])
-    lines.finish()
-    input_names, output_names = decode_names(lines.names, inputs, outputs)
-    network = replace(chain.network(np.float64), input_names=input_names, output_names=output_names)
-    box = tuple(zip(lows.tolist(), highs.tolist(), strict=True))
-    return Reading(network, chain.folded, box if np.isfinite(box).any() else None)
+    return _Header(sizes, lows, highs, means, spans)
 
 
 def _means_unbounded(highs: FloatArray) -> NDArray[np.bool_]:
@@ -75,19 +105,6 @@ def _scaling(lines: "_Lines", what: str, inputs: int, outputs: int, neutral: flo
     if len(set(values[inputs:])) > 1:
         raise lines.error("scales the outputs differently, but NNet has one value for them all")
     return np.append(values, neutral)[: inputs + 1]
-
-
-def _clip(chain: Chain, lows: FloatArray, highs: FloatArray) -> None:
-    """clip(x) = low + relu(x − low) − relu(x − high), as one more hidden layer."""
-    if not np.isfinite([lows, highs]).all():
-        raise InputError(f"It does not bound every input. Leave {option('clip', True)} out.")
-    require_size(4 * chain.size**2)
-    identity = np.eye(chain.size)
-    chain.multiply(np.vstack([identity, identity]))
-    chain.shift(-np.concatenate([lows, highs]))
-    chain.activate("relu")
-    chain.multiply(np.hstack([identity, -identity]))
-    chain.shift(lows)
 
 
 class _Lines:
@@ -135,8 +152,8 @@ class _Lines:
             raise self.error(f"has {cell.strip()[:30]!r} in {what}, which is not a finite number")
         return value
 
-    def integers(self, what: str, count: int) -> list[int]:
-        values = self.numbers(what, count)
+    def integers(self, what: str, *counts: int) -> list[int]:
+        values = self.numbers(what, *counts)
         if not all(1 <= value < 2**31 and value.is_integer() for value in values):
             raise self.error(f"should hold {what} as positive whole numbers")
         return [int(value) for value in values]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from depthwidth.exchange.folding import Refusal
+from depthwidth.exchange.graphs.refusals import Refusal
 from depthwidth.network.limits import require_size
 from depthwidth.network.onnx_file import type_name
 
@@ -30,7 +30,7 @@ def optional(operands: Operands, index: int) -> Any:
     return operands[index] if index < len(operands) else None
 
 
-def _integers(operands: Operands, index: int, settings: Settings, name: str) -> Any:
+def integers(operands: Operands, index: int, settings: Settings, name: str) -> Any:
     """Integers that newer opsets pass as an input, and older ones as an attribute."""
     given = optional(operands, index)
     values = settings.get(name) if given is None else given
@@ -43,7 +43,7 @@ def _integers(operands: Operands, index: int, settings: Settings, name: str) -> 
 
 def _reshape(operands: Operands, settings: Settings) -> Array:
     array: Array = operands[0]
-    sizes = _integers(operands, 1, settings, "shape")
+    sizes = integers(operands, 1, settings, "shape")
     copy_zeros = not settings.get("allowzero")
     return array.reshape(
         [array.shape[i] if copy_zeros and not n else n for i, n in enumerate(sizes)]
@@ -58,7 +58,7 @@ def _flatten(operands: Operands, settings: Settings) -> Array:
 def _slice(operands: Operands, settings: Settings) -> Array:
     array: Array = operands[0]
     starts, ends, axes, steps = (
-        _integers(operands, index, settings, name)
+        integers(operands, index, settings, name)
         for index, name in enumerate(("starts", "ends", "axes", "steps"), start=1)
     )
     cuts = [slice(None)] * array.ndim
@@ -80,9 +80,26 @@ def _concatenate(operands: Operands, settings: Settings) -> Array:
 
 
 def _expand(operands: Operands, settings: Settings) -> Array:
-    shape = np.broadcast_shapes(operands[0].shape, _integers(operands, 1, settings, "shape"))
+    shape = np.broadcast_shapes(operands[0].shape, integers(operands, 1, settings, "shape"))
     require_size(math.prod(shape))
     return np.broadcast_to(operands[0], shape)
+
+
+def _tile(operands: Operands, settings: Settings) -> Array:
+    repeats = integers(operands, 1, settings, "repeats")
+    require_size(operands[0].size * math.prod(repeats))
+    return np.tile(operands[0], repeats)
+
+
+def split(operands: Operands, settings: Settings, count: int) -> list[Array]:
+    """The operator Split, which alone has several results."""
+    array, axis = operands[0], settings.get("axis", 0)
+    sizes = settings.get("split") if optional(operands, 1) is None else operands[1]
+    if sizes is None:
+        sizes = [-(-array.shape[axis] // count)] * count
+    elif len(sizes) != count or sum(sizes) != array.shape[axis]:
+        raise ValueError("split")
+    return np.split(array, np.cumsum(sizes)[:-1], axis)
 
 
 def _fill(operands: Operands, settings: Settings) -> Array:
@@ -103,28 +120,34 @@ def cast_type(settings: Settings, allowed: Mapping[int, Any] = _TYPES) -> Any:
     return allowed[settings["to"]]
 
 
-def _arithmetic(operation: np.ufunc) -> Rule:
+def _arithmetic(operation: Callable[..., Any], count: int, kind: Any = None) -> Rule:
+    """An operator on `count` arrays. Its result has the type `kind`, or that of the last."""
+
     def rule(operands: Operands, settings: Settings) -> Array:
-        if len(operands) != operation.nin:
+        if len(operands) != count:
             raise ValueError("operands")
         require_size(math.prod(np.broadcast_shapes(*(array.shape for array in operands))))
         # The cast also truncates a quotient of integers, as ONNX does.
-        return np.asarray(operation(*operands)).astype(operands[0].dtype)
+        return np.asarray(operation(*operands)).astype(kind or operands[-1].dtype)
 
     return rule
 
 
-# Operators that only move values, so that they apply to the network's signal as well.
+# Operators that only move values, so that they apply to a signal's labels as well.
 MOVES: dict[str, Rule] = {
     "Identity": lambda operands, settings: operands[0],
     "Reshape": _reshape,
     "Flatten": _flatten,
+    "Expand": _expand,
+    "Gather": _gather,
+    "Slice": _slice,
+    "Tile": _tile,
     "Transpose": lambda operands, settings: operands[0].transpose(settings.get("perm")),
     "Squeeze": lambda operands, settings: operands[0].squeeze(
-        _integers(operands, 1, settings, "axes")
+        integers(operands, 1, settings, "axes")
     ),
     "Unsqueeze": lambda operands, settings: np.expand_dims(
-        operands[0], _integers(operands, 1, settings, "axes")
+        operands[0], integers(operands, 1, settings, "axes")
     ),
 }
 RULES: dict[str, Rule] = {
@@ -134,18 +157,19 @@ RULES: dict[str, Rule] = {
     "Cast": lambda operands, settings: operands[0].astype(cast_type(settings)),
     "CastLike": lambda operands, settings: operands[0].astype(operands[1].dtype),
     "Concat": _concatenate,
-    "Expand": _expand,
-    "Gather": _gather,
-    "Slice": _slice,
     "Shape": lambda operands, settings: np.array(
         operands[0].shape[settings.get("start", 0) : settings.get("end")], np.int64
     ),
-    "Add": _arithmetic(np.add),
-    "Sub": _arithmetic(np.subtract),
-    "Mul": _arithmetic(np.multiply),
-    "Div": _arithmetic(np.divide),
-    "Max": _arithmetic(np.maximum),
-    "Neg": _arithmetic(np.negative),
-    "Reciprocal": _arithmetic(np.reciprocal),
-    "Sqrt": _arithmetic(np.sqrt),
+    "Add": _arithmetic(np.add, 2),
+    "Sub": _arithmetic(np.subtract, 2),
+    "Mul": _arithmetic(np.multiply, 2),
+    "Div": _arithmetic(np.divide, 2),
+    "Max": _arithmetic(np.maximum, 2),
+    "Min": _arithmetic(np.minimum, 2),
+    "Equal": _arithmetic(np.equal, 2, bool),
+    "Where": _arithmetic(np.where, 3),
+    "Abs": _arithmetic(np.abs, 1),
+    "Neg": _arithmetic(np.negative, 1),
+    "Reciprocal": _arithmetic(np.reciprocal, 1),
+    "Sqrt": _arithmetic(np.sqrt, 1),
 }

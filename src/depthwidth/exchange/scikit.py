@@ -5,7 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from depthwidth.core.errors import InputError
-from depthwidth.exchange.folding import Chain, Refusal, naming
+from depthwidth.exchange.graphs.ends import finish, input_signals
+from depthwidth.exchange.graphs.kinks import clip
+from depthwidth.exchange.graphs.refusals import Refusal, naming
+from depthwidth.exchange.graphs.signals import Signal
 from depthwidth.exchange.result import Reading
 from depthwidth.network import Activation
 
@@ -26,15 +29,15 @@ def from_scikit(model: Any) -> Reading:
         if not hasattr(step, "n_features_in_"):
             raise InputError(f"The {name} is not fitted. Call fit first.")
     first, (regressor_name, regressor) = steps[0][1], steps[-1]
-    chain = Chain(first.n_features_in_)
+    (z,) = input_signals([(first.n_features_in_,)])
     for name, scaler in steps[:-1]:
         with naming(name):
-            _scale(chain, scaler)
+            z = _scaled(z, scaler)
     with naming(regressor_name):
-        _regress(chain, regressor)
+        z = _regressed(z, regressor)
     names = tuple(map(str, getattr(first, "feature_names_in_", ())))
-    network = chain.network(regressor.coefs_[0].dtype)
-    return Reading(replace(network, input_names=names), chain.folded)
+    reading = finish({"prediction": z}, regressor.coefs_[0].dtype)
+    return replace(reading, network=replace(reading.network, input_names=names))
 
 
 def _kind(estimator: Any) -> str | None:
@@ -52,23 +55,21 @@ def _leaves(model: Any, path: str) -> Iterator[tuple[str, Any]]:
         yield f"step {path!r} ({kind})" if path else kind, model
 
 
-def _scale(chain: Chain, scaler: Any) -> None:
+def _scaled(z: Signal, scaler: Any) -> Signal:
     kind = _kind(scaler)
-    if getattr(scaler, "clip", False):
-        raise Refusal("clips its inputs, which is not affine. Set clip=False.")
     if kind == "MinMaxScaler":
-        chain.scale(scaler.scale_)
-        chain.shift(scaler.min_)
-        return
+        z = z * scaler.scale_ + scaler.min_
+        return clip(z, *scaler.feature_range) if scaler.clip else z
     if kind == "StandardScaler" and scaler.with_mean:
-        chain.shift(-scaler.mean_)
+        z -= scaler.mean_
     if kind == "RobustScaler" and scaler.with_centering:
-        chain.shift(-scaler.center_)
+        z -= scaler.center_
     if scaler.scale_ is not None:
-        chain.divide(scaler.scale_)
+        z /= scaler.scale_
+    return clip(z, -1.0, 1.0) if getattr(scaler, "clip", False) else z
 
 
-def _regress(chain: Chain, regressor: Any) -> None:
+def _regressed(z: Signal, regressor: Any) -> Signal:
     if regressor.out_activation_ != "identity":
         raise Refusal(
             f"applies {regressor.out_activation_} to its output. Fit it with loss='squared_error'."
@@ -76,6 +77,6 @@ def _regress(chain: Chain, regressor: Any) -> None:
     layers = zip(regressor.coefs_, regressor.intercepts_, strict=True)
     for number, (weights, bias) in enumerate(layers):
         if number and regressor.activation != "identity":
-            chain.activate(_ACTIVATIONS[regressor.activation])
-        chain.multiply(weights.T)
-        chain.shift(bias)
+            z = z.activated(_ACTIVATIONS[regressor.activation])
+        z = z @ weights + bias
+    return z

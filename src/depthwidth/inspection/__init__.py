@@ -109,12 +109,9 @@ def _examined(result: Inspection, max_regions: int | None, max_work: int, seed: 
 
 def _source_notes(reading: Reading, scope: Scope) -> list[str]:
     """Notes on where the examined network differs from what its source computes."""
-    notes = []
-    if reading.folded:
-        notes.append(
-            "The source's scaling was folded into the weights, which rounds them in float64. "
-            "The figures are for the folded network."
-        )
+    notes = list(reading.notes)
+    if reading.folded or reading.rewritten:
+        notes.append("The figures are for the network as it was read, which `convert` saves.")
     names, stated, clip = scope.hull.names, reading.box or (), option("clip", True)
     stored = reading.network.input_names
     looked_at = dict(zip(names, scope.hull.inner, strict=True))
