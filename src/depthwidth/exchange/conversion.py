@@ -9,7 +9,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from depthwidth.exchange.vnnlib import vnnlib_text
 from depthwidth.checker import check
 from depthwidth.core.arguments import one_of, option
 from depthwidth.core.errors import CheckFailed, InputError
@@ -23,8 +22,9 @@ from depthwidth.exchange.solvers import (
     neuron_bounds,
     weight_range,
 )
+from depthwidth.exchange.vnnlib import vnnlib_text
 from depthwidth.network import Certificate, Layer, Network
-from depthwidth.network.float_box import FloatBox, certified_box, contains, given_box
+from depthwidth.network.float_box import FloatBox, contains, given_box, known_box
 from depthwidth.network.limits import require_storable
 from depthwidth.network.saving import WRITERS, format_of
 
@@ -88,7 +88,7 @@ def convert(
 
     `bounds` also writes the files of `solvers.export_bounds`. `vnnlib` also writes the box for a
     verifier, to `<destination>.vnnlib` or to the path given. They, and an NNet file, use `box`,
-    or else the box of the source's certificate or NNet header.
+    or else the box of the source's certificate, NNet header or training data.
     """
     dtype = dtype and one_of("dtype", getattr(dtype, "__name__", str(dtype)), "float32", "float64")
     suffix = format_of(destination)
@@ -111,7 +111,7 @@ def convert(
         for old, new in zip(original.layers, network.layers, strict=True)
     )
     if ranges is None and states_box:
-        ranges = certified_box(original)
+        ranges = known_box(original)
     notes += reading.notes
     if rounded:
         notes.append(f"The weights were rounded to {network.dtype}.")

@@ -5,7 +5,6 @@ made of. Lambda layers and subclasses are therefore read just as the built-in la
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np

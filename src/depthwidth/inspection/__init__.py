@@ -15,6 +15,7 @@ from depthwidth.inspection.regions import TooManyRegions, most_regions, partitio
 from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.result import Inspection
 from depthwidth.inspection.scope import Scope, choose_scope, in_order_of
+from depthwidth.network.float_box import trained_box
 from depthwidth.network.limits import require_storable
 from depthwidth.target.formula.poles import proven_ranges
 
@@ -62,7 +63,9 @@ def inspect(
     network = reading.network
     require_storable(network.layers)
     options = {"const": const, "model": model, "net": net, "unroll": unroll}
-    scope, target = choose_scope(network, box, against, options, fix, through, reading.box)
+    scope, target = choose_scope(
+        network, box, against, options, fix, through, reading.box or trained_box(network)
+    )
     if scope and target:
         proven_ranges(target.formula, scope.hull)
     folder = None if output is None else make_folder(output)
