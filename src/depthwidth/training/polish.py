@@ -117,7 +117,7 @@ def p_norm(errors: FloatArray, power: int) -> float:
 
 def relative_power(errors: FloatArray, power: int) -> FloatArray:
     """(|error|/largest)^power, kept out of the subnormal numbers, which are slow."""
-    shares = np.abs(errors) / np.abs(errors).max()
+    shares = np.abs(errors) / (np.abs(errors).max() or 1)
     return np.asarray(np.maximum(shares, 1e-12 ** (1 / max(power, 1))) ** power)
 
 

@@ -1,7 +1,8 @@
 import math
+import time
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise
+from itertools import count, pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -61,11 +62,40 @@ def test_the_narrowest_cannot_lose_another_neuron_of_width(sine):
     assert Builder(sine.target).attempt(Request(1e-4, row.depth, row.narrower.width - 1)) is None
 
 
-def test_a_search_out_of_time_keeps_the_rows_and_says_so(sine):
+def test_a_search_out_of_steps_keeps_the_rows_and_says_so(sine):
     plain = [replace(row, narrower=None) for row in sine.rows]
     assert narrowed(None, Request(1e-4), plain, 0) == (plain, False)
     result = depthwidth.tradeoff("x*y", {"x": (0, 1), "y": (0, 1)}, 1e-3, narrow_seconds=1e-9)
     assert "narrow_seconds" in result.notes[0]
+
+
+def test_the_search_takes_the_same_steps_on_a_slow_machine(sine, monkeypatch):
+    plain = [replace(row, narrower=None) for row in sine.rows]
+
+    def attempts(seconds):
+        asked = []
+        narrowed(SimpleNamespace(attempt=asked.append), Request(1e-4), plain, seconds)
+        return asked
+
+    quick = attempts(1)
+    for clock in ("process_time", "monotonic", "perf_counter"):
+        monkeypatch.setattr(time, clock, count(step=1000).__next__)
+    assert attempts(1) == quick == attempts(math.inf)[:4]
+
+
+def test_the_ratio_is_the_least_width_over_the_floor(sine):
+    lines = [line.split() for line in str(sine).splitlines()[3:]]
+    for row, entry, cells in zip(sine.rows, sine.summary()["rows"], lines, strict=False):
+        assert entry["ratio"] == row.narrowest.width / row.min_width >= 1
+        assert f"{entry['ratio']:.2f}" in cells
+
+
+def test_the_summary_names_the_depth_at_which_the_saving_stops(sine):
+    depth = next(row.depth for row in sine.rows if row.neurons == sine.rows[-1].neurons)
+    assert f"The saving stops at depth {depth}:" in " ".join(str(sine).split())
+    assert "Depth 2 is enough" in " ".join(
+        str(depthwidth.tradeoff("abs(x)", {"x": "-1:1"}, 1e-4)).split()
+    )
 
 
 def test_a_depth_past_the_smallest_network_says_that_it_is_shallower():

@@ -35,7 +35,8 @@ def command(
         int | None, flag("Save time: leave larger rows unbuilt. Default: 200000.")
     ] = None,
     narrow_seconds: Annotated[
-        float | None, flag("CPU time to seek narrower networks. Default: 10, or 0 for several eps.")
+        float | None,
+        flag("Steps for narrower networks, in typical seconds. Default: 10, or 0 for several eps."),
     ] = None,
     train: Annotated[
         bool, typer.Option("--train", help="Also train at the layer sizes that were built.")

@@ -57,9 +57,9 @@ def tradeoff(
     default from 2 until more depth saves no neurons. Several values of `eps` also give the growth
     of size with accuracy. A row that would pass `max_neurons` is left unbuilt, which saves time.
 
-    Narrower networks are sought for `narrow_seconds` of CPU time at each accuracy: by default 10
-    for one accuracy, and none for several. `train` is True, or options of `sweep` such as
-    {"steps": 2000}, to train at the layer sizes that were built; `progress` then hears of it.
+    Narrower networks are sought at each accuracy for as many steps as take about `narrow_seconds`:
+    by default 10 for one accuracy, and none for several. `train` is True, or options of `sweep`
+    such as {"steps": 2000}, to train at the layer sizes that were built; `progress` hears of it.
 
     `output` names a folder for the networks, the table, the pictures and a page that shows them.
     """
@@ -101,8 +101,8 @@ def tradeoff(
         notes.append(f"No network past {option('max_neurons', most)} was tried for a row.")
     if not all(searches):
         notes.append(
-            f"The search for narrower networks stopped at its limit of {seconds:g} CPU seconds. "
-            f"Raise {option('narrow_seconds')} to finish it."
+            "The search for narrower networks used up the steps of "
+            f"{option('narrow_seconds', seconds)}. Raise that to finish it."
         )
     if training is not None:
         rows, left_out = descent.with_training(rows, floors, training, folder, progress)

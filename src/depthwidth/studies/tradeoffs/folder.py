@@ -12,6 +12,7 @@ _COLUMNS = (
     *("eps", "depth", "width", "neurons", "bound", "min_width", "min_neurons", "built_depth"),
     *("hidden", "parameters", "file", "narrower_width", "narrower_neurons", "narrower_bound"),
     *("narrower_file", "error_floor", "trained_error", "trained_rmse", "trained_file"),
+    "ratio",
 )
 
 

@@ -1,7 +1,6 @@
 """The narrowest network at each depth, by bisection. It may have more than the fewest neurons."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,16 +10,18 @@ from depthwidth.network import Network
 from depthwidth.studies.tradeoffs.rows import DepthResult
 
 _NEAR_ENOUGH = 1.02
+# What an attempt is charged, which is about its time on one core. No clock is read.
+_SECONDS_AN_ATTEMPT, _SECONDS_A_NEURON = 0.2, 2e-4
 
 
 def narrowed(
     builder: Builder, request: Request, rows: Sequence[DepthResult], seconds: float
 ) -> tuple[list[DepthResult], bool]:
-    """The rows with their narrower networks, and whether the search ended within its CPU time.
+    """The rows with their narrower networks, and whether the search ended within its budget.
 
-    Work is shared evenly among the depths, so one huge network cannot use up the others' time.
+    Each attempt is charged a fixed number of `seconds`, so a slow machine gives the same answer.
+    The budget is shared evenly among the depths, so one huge network cannot use up the others'.
     """
-    deadline = time.process_time() + seconds
     found = [row.network for row in rows if row.network]
     hopes = {row.depth: _least_to_hope_for(row) for row in rows if row.neurons}
     costs = {row.depth: row.neurons or 0 for row in rows}
@@ -31,10 +32,11 @@ def narrowed(
         return min(fitting, key=lambda network: (network.width, network.neurons))
 
     while unsettled := [at for at in hopes if narrowest(at).width > _NEAR_ENOUGH * hopes[at]]:
-        if time.process_time() >= deadline:
-            break
         depth = min(unsettled, key=work.__getitem__)
         work[depth] += costs[depth]
+        seconds -= _SECONDS_AN_ATTEMPT + _SECONDS_A_NEURON * costs[depth]
+        if seconds < 0:
+            break
         width = math.isqrt(hopes[depth] * (narrowest(depth).width - 1))
         if network := builder.attempt(replace(request, max_depth=depth, max_width=width)):
             found.append(network)

@@ -62,7 +62,12 @@ def _results(result: "Tradeoff", pictures: Mapping[str, Picture]) -> list[Part]:
     ]
     parts = [Part("Width against depth", answer)]
     if "scaling" in pictures:
-        tables = wording.growth_table(result.growth), wording.fit_table(result.growth)
+        growth = result.growth
+        tables = (
+            wording.growth_table(growth),
+            wording.ratio_table(result),
+            wording.fit_table(growth),
+        )
         parts.append(Part("Size against accuracy", [pictures["scaling"], *tables]))
     if "errors" in pictures:
         blocks: list[Block] = [pictures["errors"], wording.error_table(rows)]

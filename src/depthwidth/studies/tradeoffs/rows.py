@@ -68,6 +68,11 @@ class DepthResult:
     def narrowest(self) -> Network | None:
         return self.narrower or self.network
 
+    @property
+    def ratio(self) -> float | None:
+        """The least width that was built over the floor. The true least width is between them."""
+        return self.narrowest.width / self.min_width if self.narrowest and self.min_width else None
+
     def summary(self, files: dict[Network, str]) -> dict[str, Any]:
         """The row as JSON. `files` names the networks that were saved."""
         return {
@@ -78,6 +83,7 @@ class DepthResult:
             "min_pieces": self.min_pieces,
             **_built(self.network, files),
             "narrower": self.narrower and _built(self.narrower, files),
+            "ratio": self.ratio,
             "error_floor": self.error_floor,
             "trained": self.trained and _trained(self.trained, files),
         }

@@ -52,12 +52,14 @@ def size_table(rows: Sequence[DepthResult]) -> Table:
         "Neurons": lambda row: count(row.neurons),
         "Bound": lambda row: _bound(row.bound),
         "Narrowest (neurons)": _narrowest,
+        "Ratio": _ratio,
         "Hidden layers": _shape,
     }
     if narrows:
         caption += " Narrowest is the least width that we found, with the neurons that it takes."
     else:
         del columns["Narrowest (neurons)"]
+    caption += " Ratio is the least width that we built, over the floor."
     return Table(caption, list(columns), [[cell(row) for cell in columns.values()] for row in rows])
 
 
@@ -109,6 +111,15 @@ def growth_table(lines: Sequence[Growth]) -> Table:
     )
 
 
+def ratio_table(result: "Tradeoff") -> Table:
+    lines = zip(result.depths, *map(result.at, result.accuracies), strict=True)
+    return Table(
+        "The least width that we built, over the proven floor on the width, by depth and eps.",
+        ["Depth", *map(accuracy, result.accuracies)],
+        [[str(depth), *map(_ratio, rows)] for depth, *rows in lines],
+    )
+
+
 def fit_table(lines: Sequence[Growth]) -> Table:
     def cells(fit: Trend | None) -> list[str]:
         if fit is None:
@@ -146,17 +157,20 @@ def findings(result: "Tradeoff") -> list[str]:
         f"At depth {best.depth} we build {counted(best.neurons, 'neuron')}"
         + (f", which is impossible at depth {beaten[-1].depth} or less." if beaten else ".")
     )
-    sentences.append(
-        f"With more depth we can build {count(fewest)}."
-        if fewest < best.neurons
-        else "More depth saves us no neurons."
-    )
+    if fewest < best.neurons:
+        sentences.append(f"With more depth we can build {count(fewest)}.")
+    elif best.depth > 2:
+        sentences.append(
+            f"The saving stops at depth {best.depth}: we build nothing smaller past it."
+        )
+    else:
+        sentences.append("Depth 2 is enough: we build nothing smaller with more.")
     return sentences
 
 
 def as_text(result: "Tradeoff") -> str:
     if result.growth:
-        tables = [growth_table(result.growth), fit_table(result.growth)]
+        tables = [growth_table(result.growth), ratio_table(result), fit_table(result.growth)]
     else:
         tables = [size_table(result.rows)]
     tested = map(result.at, result.accuracies)
@@ -187,6 +201,10 @@ def _bound(bound: float | None) -> str:
         return _NOTHING
     # A stored bound usually has three digits already, and rounding its float would add one unit.
     return f"{bound:.3g}" if float(f"{bound:.3g}") == bound else rounded_up(bound)
+
+
+def _ratio(row: DepthResult) -> str:
+    return _NOTHING if row.ratio is None else f"{row.ratio:,.2f}"
 
 
 def _narrowest(row: DepthResult) -> str:
