@@ -36,6 +36,9 @@ KINDS = {
     "uniform": Kind(
         ("bound", "real_bound"), "uniform:check_uniform", "uniform:uniform_statement", padded=True
     ),
+    "boxes": Kind(
+        ("bound", "real_bound", "tolerance"), "boxes:check_boxes", "boxes:boxes_statement"
+    ),
     "margin": Kind((*_INDICATOR, "margin"), *_INDICATOR_CODE),
     "mse": Kind(_MEAN, *_INDICATOR_CODE),
     "tuned": Kind((*_MEAN, "estimate"), *_INDICATOR_CODE),

@@ -16,7 +16,7 @@ from depthwidth.inspection.refinement import TOLERANCE, Refinement, Totals
 from depthwidth.inspection.regions import Partition, partition
 from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.scope import Scope
-from depthwidth.inspection.witness import Witness, clipped, error_at
+from depthwidth.inspection.witness import PointProver, Witness, clipped
 from depthwidth.network import FloatArray
 from depthwidth.target.formula.graph import Formula
 from depthwidth.target.formula.poles import proven_ranges
@@ -84,7 +84,7 @@ def enclose_error(
 
     def witness(coordinates: FloatArray) -> float:
         inside = clipped(coordinates, scope.inner)
-        witnesses.append(error_at(network, formula, where.point(inside), inside))
+        witnesses.append(PointProver(network, formula)(where.point(inside), inside).worst())
         return witnesses[-1].error
 
     def refined(arithmetic: Arithmetic, cells: Partition) -> Refinement:

@@ -10,9 +10,8 @@ import numpy as np
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import rounded_down
-from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.scope import Scope
-from depthwidth.inspection.witness import Witness, clipped, error_at
+from depthwidth.inspection.witness import PointProver, Witness, clipped
 from depthwidth.network import FloatArray, Layer, Network
 from depthwidth.target import Target
 
@@ -25,7 +24,7 @@ _NORMAL_975 = 1.96
 
 @dataclass(frozen=True)
 class EstimatedError:
-    """No upper bound is known. For a ReLU network, `worst.error` is a proven lower bound."""
+    """No upper bound is known. `worst.error` is a proven lower bound, but for threshold neurons."""
 
     mse: float
     mse_interval: tuple[float, float]
@@ -73,7 +72,8 @@ def estimate_error(network: Network, target: Target, scope: Scope, seed: int) ->
             f"{network.inputs:,}. Choose a line or a plane with {option('through')}."
         )
     # Made first, so that a network past its limit is refused at once.
-    exact = IntegerNetwork(network) if network.activation == "relu" else None
+    is_provable = network.activation != "threshold" or not network.hidden
+    prover = PointProver(network, target.formula) if is_provable else None
     where, precise, rng = scope.slice, in_float64(network), np.random.default_rng(seed)
     lows, highs = np.array(scope.inner if where else scope.hull.inner, dtype=float).T
 
@@ -94,7 +94,7 @@ def estimate_error(network: Network, target: Target, scope: Scope, seed: int) ->
             squares.append(np.mean(errors**2, axis=1))
             starts.append(shares[errors.max(axis=1).argmax()])
         corners = rng.integers(2, size=(_BATCH, len(lows))).astype(float)
-        best = _climb(errors_at, np.vstack([starts, corners]), rng)
+        best = climb(errors_at, np.vstack([starts, corners]), rng, _STEPS)
         mse = float(np.mean(squares))
         spread = _NORMAL_975 * mse * float(np.std(np.divide(squares, mse or 1))) / SAMPLES**0.5
         errors = errors_at(best[None])[0]
@@ -104,24 +104,28 @@ def estimate_error(network: Network, target: Target, scope: Scope, seed: int) ->
         )
 
     found = coordinates_at(best)
-    if exact:
-        worst = error_at(exact, target.formula, clipped(found, scope.hull.inner))
+    if prover:
+        inside = clipped(found, scope.inner if where else scope.hull.inner)
+        worst = (prover(where.point(inside), inside) if where else prover(inside)).worst()
     else:
         point = where.points(found) if where else found
         worst = Witness(
             tuple(point.tolist()), tuple(found.tolist()), int(errors.argmax()), float(errors.max())
         )
     interval = (max(mse - spread, 0.0), mse + spread)
-    return EstimatedError(mse, interval, worst, exact is not None)
+    return EstimatedError(mse, interval, worst, is_provable)
 
 
-def _climb(
-    errors_at: Callable[[FloatArray], FloatArray], starts: FloatArray, rng: np.random.Generator
+def climb(
+    errors_at: Callable[[Any], FloatArray],
+    starts: FloatArray,
+    rng: np.random.Generator,
+    rounds: int,
 ) -> FloatArray:
     """The worst point in the unit cube that random uphill steps from the best starts reach."""
     places = starts[np.argsort(errors_at(starts).max(axis=1))[-_STARTS:]]
     count, dimension = places.shape
-    for _ in range(_STEPS):
+    for _ in range(rounds):
         # Steps of every length, in few or many inputs, so that nothing needs tuning.
         lengths = 10 ** rng.uniform(-5, 0, (count, _TRIES, 1))
         moved = rng.random((count, _TRIES, dimension)) <= dimension ** -rng.random(lengths.shape)

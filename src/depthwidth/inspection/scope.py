@@ -8,12 +8,16 @@ from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
+from depthwidth.checker.boxes.cube import Cube, Floats
 from depthwidth.core.arguments import option, shown
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import abridged, shortened
 from depthwidth.exchange.targets import read_target
 from depthwidth.inspection.points import coordinate, read_points
 from depthwidth.inspection.regions import Slice
+from depthwidth.inspection.witness import clipped
 from depthwidth.network import Layer, Network
 from depthwidth.network.float_box import FloatBox
 from depthwidth.target import Target, box_from_json, make_target
@@ -42,6 +46,27 @@ class Scope:
         assert self.slice is not None
         pairs = zip(self.inner, self.slice.ranges, strict=True)
         return Fraction(math.prod((b - a) / (d - c) for (a, b), (c, d) in pairs))
+
+    def cube(self) -> Cube:
+        if self.slice is None:
+            return Cube.of_box(self.hull.outer)
+        where = self.slice
+        steps = [
+            [(high - low) / 2 * entry for entry in direction]
+            for (low, high), direction in zip(where.ranges, where.directions, strict=True)
+        ]
+        origin = where.point([(low + high) / 2 for low, high in where.ranges])
+        return Cube(np.array(origin, float), np.array(steps, float))
+
+    def exact_point(self, place: Floats) -> tuple[Sequence[Fraction], Sequence[Fraction]]:
+        """Inputs in the true box near this place in the cube, and their slice's coordinates."""
+        lows, highs = np.array(self.inner, float).T
+        inside = clipped(lows * (1 - place) / 2 + highs * (1 + place) / 2, self.inner)
+        if self.slice is not None:
+            return self.slice.point(inside), inside
+        free = dict(zip(self.axes, inside, strict=True))
+        pairs = zip(self.hull.names, self.hull.inner, strict=True)
+        return [free.get(name, low) for name, (low, _) in pairs], ()
 
     def summary(self) -> dict[str, Any]:
         summary: dict[str, Any] = {"input_names": list(self.hull.names), "where": self.text}
@@ -95,6 +120,10 @@ def choose_scope(
     _check_sizes(network, target, has_formula)
     scope = _slanted(target.box, through) if through is not None else _boxed(target, fixed)
     return scope, target if has_formula else None
+
+
+def whole_box(target: Target) -> Scope:
+    return _boxed(target, {})
 
 
 def in_order_of(network: Network, names: Sequence[str]) -> Network:

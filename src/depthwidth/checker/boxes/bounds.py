@@ -1,7 +1,8 @@
 """Upper bounds on |network − formula| on a batch of boxes. docs/proofs/boxes.md has the proof.
 
-A forward pass finds the range of every neuron. A backward pass then bounds each output by one
-quadratic in the inputs, from which the formula's quadratic is subtracted before it is maximised.
+After a forward pass has enclosed every neuron, a backward pass bounds each output by one quadratic
+in the inputs. The formula's quadratic is subtracted before that is maximised, so that the two
+cancel: bounded apart, they would leave an error as large as the formula's change across the box.
 """
 
 from collections.abc import Sequence
@@ -9,16 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthwidth.checker.boxes.cube import HUGE, TINY, Cube, Floats, half_widths
-from depthwidth.checker.boxes.formula import FormulaBounds
-from depthwidth.checker.boxes.layers import Step, steps_of
-from depthwidth.checker.boxes.neurons import (
-    Enclosure,
-    activation_curve,
-    enclose_relu,
-    enclose_smooth,
-)
-from depthwidth.checker.boxes.quadratics import Quadratic
+from depthwidth.checker.boxes.cube import HUGE, Cube, Floats, half_widths
+from depthwidth.checker.boxes.formula import Dense, FormulaBounds
+from depthwidth.checker.boxes.forward import Forward, Hidden, Pass, product
+from depthwidth.checker.boxes.neurons import Parabola
 from depthwidth.core.errors import InputError
 from depthwidth.network import Network
 from depthwidth.target.formula.graph import Formula
@@ -27,12 +22,12 @@ from depthwidth.target.formula.ranges import Ranges
 MAX_AXES = 2048
 _MOST_BENT_AXES = 32
 _MOST_NUMBERS = 2**24
-_CACHED_NUMBERS = 2**17
+_CACHED_NUMBERS = 2**18
 _SIGNS = np.array([[1.0], [-1.0]])
 
 
 class Bounds(NamedTuple):
-    """A row for each box. All but the last two have a column for each output."""
+    """By box and by output. The last three, which only guide a search, are also by axis."""
 
     real: Floats
     """At least the error in real arithmetic, at every point of the box."""
@@ -42,30 +37,24 @@ class Bounds(NamedTuple):
     """The part of both that covers the rounding of their own computation."""
     least: Floats
     """At most the size of the formula."""
-    central: Floats
-    """For the search: roughly the error at the centre."""
+    change: Floats
+    """How much each axis changes the formula."""
     blame: Floats
-    """For the search: how much each axis loosens each output's bound."""
+    """How much each axis loosens the bound."""
     peak: Floats
-    """For the search: where in the box, from −1 to 1, each output's error seems largest."""
+    """Where in the box, from −1 to 1, the error seems largest."""
 
 
-class _Layer(NamedTuple):
-    """A layer's sums on the boxes: centre + t @ (slopes scaled by the radii) + a rest."""
+class _Above(NamedTuple):
+    """An output, and then its negative, is at most constant + slope·t + t·form·t + slack."""
 
-    centre: Floats
-    slopes: Floats
-    steepness: Floats
-    """The sizes of the slopes."""
-    linear: Floats
-    enclosure: Enclosure
-
-
-class _Noise(NamedTuple):
-    """How far a layer's sums may be moved by our own rounding, and by a runtime's."""
-
-    own: Floats
-    runtime: Floats | None
+    constant: Floats
+    slope: Floats
+    form: Floats
+    slack: Floats
+    drift: Floats
+    """What a runtime's rounding may add."""
+    blame: Floats
 
 
 def refusal(network: Network, axes: int) -> str | None:
@@ -74,7 +63,7 @@ def refusal(network: Network, axes: int) -> str | None:
         return "Proven errors need ReLU, tanh or sigmoid neurons, and this network uses threshold."
     if axes > MAX_AXES:
         return f"A proof on boxes takes at most {MAX_AXES:,} inputs that vary, not {axes:,}."
-    if _generators(network.hidden, axes) > _MOST_NUMBERS:
+    if _held(network.hidden, axes) > _MOST_NUMBERS:
         return (
             f"A proof on boxes needs more than its limit of {_MOST_NUMBERS:,} numbers a box for "
             "this network, which is about its neurons times its width."
@@ -92,229 +81,133 @@ class ErrorBounds:
     ) -> None:
         if reason := refusal(network, cube.axes):
             raise InputError(reason)
-        self.cube, self._with_runtime = cube, with_runtime
-        self._is_bent = cube.axes <= _MOST_BENT_AXES
-        self._steps = steps_of(network)
-        is_smooth = network.activation != "relu" and bool(network.hidden)
-        self._curve = activation_curve(network.activation) if is_smooth else None
-        self._first_slopes = cube.steps @ self._steps[0].bent
-        longest = network.neurons + network.inputs + self._is_bent * cube.axes**2 + 64
+        self.cube = cube
+        self._bent_axes = cube.axes * (cube.axes <= _MOST_BENT_AXES)
+        longest = network.neurons + network.inputs + self._bent_axes**2 + 64
         self._slack = longest * 2.0**-47
         with np.errstate(all="ignore"):
-            self._formula = FormulaBounds(formula, ranges, cube, self._is_bent)
+            self._forward = Forward(network, cube, self._slack, with_runtime)
+            self._formula = FormulaBounds(formula, ranges, cube, self._bent_axes > 0)
             numbers = self._formula.numbers()
+            first = self._forward.first_slopes[: self._bent_axes].T
+            self._first_pairs = (first[:, :, None] * first[:, None]).reshape(len(first), -1)
         self.cost = _cost(network, cube.axes) + 3 * numbers
         """Of one box, in about nanoseconds. It depends on the shapes alone."""
-        numbers += network.outputs * cube.axes * (4 + self._is_bent * cube.axes)
+        numbers += network.outputs * (4 * cube.axes + self._bent_axes**2)
         self.batch = max(1, min(4096, _MOST_NUMBERS // 2 // numbers, 2**27 // self.cost))
         """The most boxes to pass at once."""
-        tensors = _generators(network.hidden, cube.axes) + 8 * network.neurons
-        self._cached = max(1, min(512, max(_CACHED_NUMBERS // (tensors + 1), 2**21 // self.cost)))
+        held = _held(network.hidden, cube.axes) + 4 * network.neurons + self._bent_axes**2
+        self._cached = max(1, _CACHED_NUMBERS // (held + 256), min(32, 2**21 // held))
 
     def __call__(self, centres: Floats) -> Bounds:
-        radii = half_widths(centres)
+        radii, parts = half_widths(centres), []
         with np.errstate(all="ignore"):
-            outputs = self._formula.outputs(centres, radii)
-            targets = [_dense(quadratic, self.cube.axes) for quadratic, _ in outputs]
-            parts = []
+            targets = self._formula.outputs(centres, radii)
             for start in range(0, len(centres), self._cached):
                 rows = slice(start, start + self._cached)
                 forward = self._forward(centres[rows], radii[rows])
                 columns = [
-                    self._backward(*forward, radii[rows], output, [a[rows] for a in target])
+                    self._largest(self._backward(forward, radii[rows], output), target.take(rows))
                     for output, target in enumerate(targets)
                 ]
                 parts.append([np.stack(one, axis=1) for one in zip(*columns, strict=True)])
-            real, rounded, slack, *advice = map(np.concatenate, zip(*parts, strict=True))
-        least = np.stack([least for _, least in outputs], axis=1)
-        real, rounded, slack = (np.fmin(a, np.inf) for a in (real, rounded, slack))  # Not NaN.
-        return Bounds(real, rounded, slack, least, *advice)
+        return Bounds(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _forward(self, centres: Floats, radii: Floats) -> tuple[list[_Layer], list[_Noise], Floats]:
-        """The hidden layers, the noise of all layers, and the first layer's sums at the centres.
-
-        Each neuron's gap becomes one more variable of the later layers, so that its effects cancel.
-        """
-        cube, slack, steps = self.cube, self._slack, self._steps
-        inputs = cube.inputs(centres)
-        reach = np.abs(inputs) + radii @ np.abs(cube.steps) + slack * cube.sizes
-        noises = [self._noise(steps[0], cube.sizes[None], reach, None)]
-        first = centre = inputs @ steps[0].bent + steps[0].bias
-        slopes, loose = self._first_slopes, _total(noises[0])
-        layers: list[_Layer] = []
-        gaps: list[Floats] = []
-        effects: list[Floats] = []
-        for step in steps[1:]:
-            steepness = np.abs(slopes)
-            linear = _weighted(radii, steepness) * (1 + slack) + TINY
-            rest = sum(map(_weighted, gaps, map(np.abs, effects)), loose) * (1 + slack)
-            if self._curve:
-                one = enclose_smooth(self._curve, centre, linear, rest)
-            else:
-                one = enclose_relu(centre, linear, rest, is_first=not layers)
-            layers.append(_Layer(centre, slopes, steepness, linear, one))
-            if self._with_runtime:
-                reach = np.maximum(centre + linear + rest, 0) + slack * one.size
-                reach = np.where(step.has_twin, one.size, reach) if step.has_twin.any() else reach
-            noises.append(self._noise(step, one.size, reach, noises[-1].runtime))
-            if step is steps[-1]:
-                break
-            if len(gaps) > 1:
-                shape = len(centres), *effects[1].shape
-                effects = [np.concatenate([effects[0], np.broadcast_to(effects[1], shape)], axis=1)]
-                gaps = [np.concatenate(gaps, axis=1)]
-            slopes, *effects = (_carried(old, one.slope, step) for old in (slopes, *effects))
-            gaps.append(one.gap + np.abs(one.slope) * loose)
-            effects.append(step.bent)
-            passed = 0.0 if step.straight is None else centre @ step.straight
-            kept = 0.0 if step.straight is None else loose @ np.abs(step.straight)
-            centre, loose = one.middle @ step.bent + (step.bias + passed), _total(noises[-1]) + kept
-        return layers, noises, first
-
-    def _noise(self, step: Step, sizes: Floats, reach: Floats, before: Floats | None) -> _Noise:
-        size = sizes @ step.sizes + np.abs(step.bias)
-        # Past HUGE, float32 may overflow and our own underflow is not covered.
-        if not (sizes.max() < HUGE and size.max() < HUGE):
-            size[~(np.maximum(sizes.max(axis=1), size.max(axis=1)) < HUGE)] = np.nan
-        twins = before if step.has_twin.any() else None
-        runtime = step.runtime_rounding(reach, twins) if self._with_runtime else None
-        return _Noise(size * self._slack + TINY, runtime)
-
-    def _backward(
-        self,
-        layers: list[_Layer],
-        noises: list[_Noise],
-        first: Floats,
-        radii: Floats,
-        output: int,
-        target: Sequence[Floats],
-    ) -> tuple[Floats, ...]:
-        """One output's columns of `Bounds`. Arrays here hold network − formula, then its negative.
-
-        At each layer, the output is at most weights·z + constant + a quadratic form.
-        """
-        value, slopes, bends, radius, size, blame = target
-        weights = np.zeros((2, 1, len(self._steps[-1].bias)))
+    def _backward(self, forward: Pass, radii: Floats, output: int) -> _Above:
+        """At each layer, ±output is at most weights·z + constant + a quadratic form."""
+        steps, count, axes = self._forward.steps, len(radii), self._bent_axes
+        weights = np.zeros((2, 1, len(steps[-1].bias)))
         weights[:, :, output] = _SIGNS
-        constant, slack, drift = -_SIGNS * value, np.zeros((2, len(value))), np.zeros((2, 1))
-        form = np.zeros((2, *bends.shape))
-        blame = 3 * blame
-        for number in reversed(range(len(noises))):
-            noise, step, strength = noises[number], self._steps[number], np.abs(weights)
+        constant, slack, drift = np.zeros((3, 2, count))
+        form, blame = np.zeros((2, count, axes, axes)), np.zeros_like(radii)
+        losses = None
+        for number in reversed(range(len(steps))):
+            noise, step, strength = forward.noises[number], steps[number], np.abs(weights)
             slack += np.vecdot(strength, noise.own)
             if noise.runtime is not None:
-                drift = drift + np.vecdot(strength, noise.runtime)
+                drift += np.vecdot(strength, noise.runtime)
             if not number:
                 break
-            layer, uses = layers[number - 1], _product(weights, step.bent.T)
-            constant += weights @ step.bias
-            passed = None if step.straight is None else _product(weights, step.straight.T)
+            layer, uses = forward.hidden[number - 1], product(weights, step.backward)
             above, below = layer.enclosure.above, layer.enclosure.below
-            rising = np.maximum(uses, 0)
+            constant += weights @ step.bias
+            passed = None if step.straight is None else weights @ step.straight.T
+            # A neuron that raises the output is bounded from above, and any other from below.
+            sizes = np.abs(uses)
+            rising = (uses + sizes) / 2
             falling = uses - rising
-            weights = rising * above.slope + falling * below.slope
-            weights = weights if passed is None else weights + passed
+            weights = rising * above.slope
+            weights += falling * (below.slope if isinstance(below, Parabola) else below)
+            if passed is not None:
+                weights += passed
             curvature = rising * above.bend
             constant += np.vecdot(rising, above.offset)
-            if below.bend is not None:
+            if isinstance(below, Parabola):
                 curvature += falling * below.bend
                 constant += np.vecdot(falling, below.offset)
-            if self._is_bent:
-                form += _form(curvature, layer.slopes)
+            if axes:
+                form += self._form(curvature, layer)
             else:
                 constant += np.vecdot(np.maximum(curvature, 0), layer.linear * layer.linear)
-            losses = (np.abs(uses[0]) + np.abs(uses[1])) * layer.enclosure.gap / layer.linear
-            blame = blame + BL[min(number,2)-1] * _by_axis(losses, layer.steepness) * radii
+            # A gap also widens the later neurons that it feeds.
+            share = sizes[0] + sizes[1] + (0 if losses is None else losses @ step.sizes.T)
+            losses = share * layer.enclosure.gap / layer.radius
+            blame += _by_axis(losses, layer.steepness)
+        constant += np.vecdot(weights, forward.first)
+        slope = weights @ self._forward.first_slopes.T * radii
+        form *= radii[:, :axes, None] * radii[:, None, :axes]
+        return _Above(constant, slope, form, slack, drift, blame * radii)
 
-        constant += np.vecdot(weights, first)
-        slope = _product(weights, self._first_slopes.T) * radii - _SIGNS[..., None] * slopes
+    def _form(self, curvature: Floats, layer: Hidden) -> Floats:
+        """The matrix of Σ curvature·L² over a layer's neurons."""
+        slopes, axes = layer.slopes, self._bent_axes
+        if slopes.ndim == 2:
+            return product(curvature, self._first_pairs).reshape(2, -1, axes, axes)
+        return (slopes * curvature[:, :, None]) @ slopes.transpose(0, 2, 1)
+
+    def _largest(self, network: _Above, target: Dense) -> Bounds:
+        """One output's columns, from the most that network − formula and its negative can be."""
+        constant = network.constant - _SIGNS * target.value
+        slope = network.slope - _SIGNS[..., None] * target.slopes
         steepness, bend = np.abs(slope), np.zeros_like(slope)
-        if self._is_bent:
-            form *= radii[:, :, None] * radii[:, None]
-            form -= _SIGNS[..., None, None] * bends
+        if self._bent_axes:
+            form = network.form - _SIGNS[..., None, None] * target.form
             # |tᵢ·tₖ| is at most (tᵢ² + tₖ²)/2, which leaves one parabola for each axis.
-            rows, diagonal = _product(np.abs(form), np.ones(len(self.cube.steps))), _diagonal(form)
-            bend = rows + 2 * np.minimum(diagonal, 0)
+            rows = product(np.abs(form), np.ones((self._bent_axes, 1)))[..., 0]
+            bend = rows + 2 * np.minimum(np.diagonal(form, axis1=-2, axis2=-1), 0)
         place = np.where(2 * bend < -steepness, steepness / (-2 * bend), 1)
-        slack += self._slack * (size + np.abs(constant))
-        real = constant + np.vecdot(place, steepness + bend * place) + radius + slack
-        worse = (real[0] < real[1])[:, None]
-        blame = blame + BL[2] * steepness + BL[3] * np.abs(bend)
+        slack = network.slack + self._slack * target.size
+        real = constant + np.vecdot(place, steepness + bend * place) + target.radius + slack
+        rounded = real + network.drift * (1 + self._slack)
+        is_negative = (real[0] < real[1])[:, None]
+        blame = network.blame + 4 * target.blame + steepness / 2 + 3 * np.abs(bend)
         peak = np.copysign(place, slope)
-        return (
-            real.max(axis=0),
-            (real + drift * (1 + self._slack)).max(axis=0),
-            slack.max(axis=0),
-            np.abs(constant[0] - constant[1]) / 2,
-            np.where(worse, blame[1], blame[0]),
-            np.where(worse, peak[1], peak[0]),
+        return Bounds(  # fmin turns a NaN into infinity.
+            real=np.fmin(real.max(axis=0), np.inf),
+            rounded=np.fmin(rounded.max(axis=0), np.inf),
+            slack=np.fmin(slack.max(axis=0), np.inf),
+            least=target.least,
+            change=np.abs(target.slopes) + target.blame,
+            blame=np.where(is_negative, blame[1], blame[0]),
+            peak=np.where(is_negative, peak[1], peak[0]),
         )
-
-BL=[1,1,.5,2]
-
-def _total(noise: _Noise) -> Floats:
-    return noise.own if noise.runtime is None else noise.own + noise.runtime
-
-
-def _product(rows: Floats, matrix: Floats) -> Floats:
-    """rows @ matrix as a single call to BLAS, however many leading axes the rows have."""
-    return (rows.reshape(-1, len(matrix)) @ matrix).reshape(*rows.shape[:-1], *matrix.shape[1:])
-
-
-def _weighted(radii: Floats, sizes: Floats) -> Floats:
-    """Σ radii[box, i]·sizes[box, i, neuron]. Sizes that all boxes share lack the first axis."""
-    return radii @ sizes if sizes.ndim == 2 else (radii[:, None] @ sizes)[:, 0]
 
 
 def _by_axis(weights: Floats, sizes: Floats) -> Floats:
-    """Σ weights[box, neuron]·sizes[box, axis, neuron]."""
+    """Σ weights[box, neuron]·sizes[box, axis, neuron], over the neurons."""
     return weights @ sizes.T if sizes.ndim == 2 else (sizes @ weights[..., None])[..., 0]
 
 
-def _carried(effects: Floats, slope: Floats, step: Step) -> Floats:
-    """The effects of some variables on the next layer's sums, from those on this layer's."""
-    carried = _product(effects * slope[:, None], step.bent)
-    return carried if step.straight is None else carried + _product(effects, step.straight)
-
-
-def _form(curvature: Floats, slopes: Floats) -> Floats:
-    """The matrix of Σ curvature·L² over a layer's neurons."""
-    if slopes.ndim == 2:
-        pairs = (slopes[:, None] * slopes).reshape(-1, slopes.shape[1])
-        return _product(curvature, pairs.T).reshape(*curvature.shape[:2], len(slopes), len(slopes))
-    return (slopes * curvature[:, :, None]) @ slopes.transpose(0, 2, 1)
-
-
-def _diagonal(form: Floats) -> Floats:
-    return np.diagonal(form, axis1=-2, axis2=-1)
-
-
-def _dense(quadratic: Quadratic, axes: int) -> tuple[Floats, ...]:
-    """Its value, slopes, symmetric matrix, radius, size and blame, with a row for each box."""
-    count, bent_axes = len(quadratic.radius), axes * quadratic.is_bent
-    slopes, blame = np.zeros((2, count, axes))
-    bends = np.zeros((count, bent_axes, bent_axes))
-    for monomial, term in quadratic.terms.items():
-        if len(monomial) == 1:
-            slopes[:, monomial[0]] = term
-        elif monomial:
-            i, k = monomial
-            bends[:, i, k] = bends[:, k, i] = term if i == k else term / 2
-    for axis, share in quadratic.blame.items():
-        blame[:, axis] = share
-    return quadratic.terms[()], slopes, bends, quadratic.radius, quadratic.size, blame
-
-
-def _generators(hidden: Sequence[int], axes: int) -> int:
+def _held(hidden: Sequence[int], axes: int) -> int:
     """About how many numbers the forward pass holds for one box."""
-    return axes * sum(hidden[1:]) + sum(hidden[:-2]) * max(hidden[1:], default=0)
+    return axes * (1 + sum(hidden[1:])) + sum(hidden[:-2]) * max(hidden[1:], default=0)
 
 
 def _cost(network: Network, axes: int) -> int:
     hidden, cost = network.hidden, 500 + network.outputs * 20 * axes
     for number, width in enumerate(hidden):
         before = hidden[number - 1] if number else network.inputs
-        variables = (axes + sum(hidden[: number - 1])) if number else 0
-        cost += width * (variables * (2 + before // 32) + before * (1 + network.outputs) // 8)
+        unknowns = (axes + sum(hidden[: number - 1])) if number else 0
+        cost += width * (unknowns * (2 + before // 32) + before * (1 + network.outputs) // 8)
         cost += width * ((30 if network.activation == "relu" else 200) + network.outputs * 20)
     return cost

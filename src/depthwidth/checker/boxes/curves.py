@@ -134,7 +134,7 @@ class Curve:
         level = np.frexp(np.maximum(last - first, 0) + 1)[1].astype(np.intp) - 1
         row = level * len(self._starts)
         ends = (self._runs.take(row + at, axis=0) for at in (first, last + 1 - (1 << level)))
-        return np.moveaxis(np.maximum(*ends), -1, 0)
+        return np.asarray(np.moveaxis(np.maximum(*ends), -1, 0))
 
 
 def _refined(
@@ -146,8 +146,7 @@ def _refined(
     def add(start: float, end: float, halvings: int) -> None:
         cell = _proven(function, domain, start, end)
         share = cell.error / (max(cell.limits[:2]) + negligible)
-        is_precise = share <= _PRECISE and (cell.limits[2] < math.inf or share <= 2.0**-80)
-        if is_precise or halvings == _MOST_HALVINGS or not start < cell.centre < end:
+        if share <= _PRECISE or halvings == _MOST_HALVINGS or not start < cell.centre < end:
             done.append(cell)
         else:
             heapq.heappush(rough, (-share, halvings, cell))

@@ -1,15 +1,17 @@
 """A formula's outputs as quadratics on a batch of boxes, node by node."""
 
+import math
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
 from depthwidth.checker.boxes.cube import TINY, Cube, Floats
 from depthwidth.checker.boxes.curves import Curve
-from depthwidth.checker.boxes.quadratics import Quadratic, combined
+from depthwidth.checker.boxes.quadratics import Monomial, Quadratic, combined
 from depthwidth.core.errors import InputError
-from depthwidth.core.rigor import Interval, float_down, float_up, rational
+from depthwidth.core.rigor import Interval, float_down, float_up
 from depthwidth.target.formula.graph import (
     Formula,
     Input,
@@ -23,6 +25,24 @@ from depthwidth.target.formula.graph import (
     operands,
 )
 from depthwidth.target.formula.ranges import Ranges
+from depthwidth.target.functions import Function
+
+
+class Dense(NamedTuple):
+    """An output is within `radius` of value + slopes·t + t·form·t. A row for each box."""
+
+    value: Floats
+    slopes: Floats
+    form: Floats
+    radius: Floats
+    size: Floats
+    """Of all those terms together."""
+    least: Floats
+    """At most the size of the output."""
+    blame: Floats
+
+    def take(self, rows: slice) -> "Dense":
+        return Dense(*(column[rows] for column in self))
 
 
 class FormulaBounds:
@@ -36,7 +56,7 @@ class FormulaBounds:
         }
         self._varying: set[int] = set()
         self._curves: dict[int, Curve] = {}
-        made: dict[tuple[str, Interval], Curve] = {}
+        made: dict[tuple[Function, Interval], Curve] = {}
         for at in self._order:
             node = formula.nodes[at]
             if not (isinstance(node, Input) or self._varying.intersection(operands(node))):
@@ -46,7 +66,7 @@ class FormulaBounds:
                 continue
             if (function := function_of(node)) is None:
                 raise InputError(f"{formula.labels[at]} has no rule for a proof on boxes.")
-            key = function.name, ranges[operands(node)[0]]
+            key = function, ranges[operands(node)[0]]
             self._curves[at] = made[key] = made.get(key) or Curve(function, key[1])
 
     def numbers(self) -> int:
@@ -56,12 +76,24 @@ class FormulaBounds:
         terms = (len(known[at].terms) for node in self._order for at in self._read_by(node))
         return sum(terms) + 32 * len(self._curves) + 8 * len(known)
 
-    def outputs(self, centres: Floats, radii: Floats) -> list[tuple[Quadratic, Floats]]:
-        """Each output's quadratic, and the least that the output's size can be."""
+    def outputs(self, centres: Floats, radii: Floats) -> list[Dense]:
         known = self._nodes(centres, radii)
-        ends = [self._bounds(known, at) for at in self._formula.outputs]
-        least = [np.maximum(np.maximum(low, -high), 0) for low, high in ends]
-        return list(zip(map(known.__getitem__, self._formula.outputs), least, strict=True))
+        return [self._dense(known[at], *self._bounds(known, at)) for at in self._formula.outputs]
+
+    def _dense(self, output: Quadratic, low: Floats, high: Floats) -> Dense:
+        count, axes = len(low), self._cube.axes
+        slopes, blame = np.zeros((2, count, axes))
+        form = np.zeros((count, axes * self._is_bent, axes * self._is_bent))
+        for monomial, term in output.terms.items():
+            if len(monomial) == 1:
+                slopes[:, monomial[0]] = term
+            elif monomial:
+                i, k = monomial
+                form[:, i, k] = form[:, k, i] = term if i == k else term / 2
+        for axis, share in output.blame.items():
+            blame[:, axis] = share
+        least = np.maximum(np.maximum(low, -high), 0)
+        return Dense(output.terms[()], slopes, form, output.radius, output.size, least, blame)
 
     def _read_by(self, at: int) -> tuple[int, ...]:
         return (at, *operands(self._formula.nodes[at]))
@@ -85,10 +117,10 @@ class FormulaBounds:
         origin, steps = self._cube.origin[index], self._cube.steps[:, index]
         axes = np.flatnonzero(steps).tolist()
         start = np.full(centres.shape[1], origin)
-        terms = {(): sum((steps[axis] * centres[axis] for axis in axes), start)}
+        terms: dict[Monomial, Floats] = {(axis,): steps[axis] * radii[axis] for axis in axes}
+        terms[()] = sum((steps[axis] * centres[axis] for axis in axes), start)
         rounding = (len(axes) + 4) * 2.0**-52 * (abs(origin) + np.abs(steps).sum()) + TINY
-        slopes = {(axis,): steps[axis] * radii[axis] for axis in axes}
-        return Quadratic({**terms, **slopes}, np.full_like(start, rounding), {}, self._is_bent)
+        return Quadratic(terms, np.full_like(start, rounding), {}, self._is_bent)
 
     def _node(self, at: int, known: Mapping[int, Quadratic]) -> Quadratic:
         match node := self._formula.nodes[at]:
@@ -122,4 +154,4 @@ def _is_piecewise_polynomial(node: Node) -> bool:
 
 def _nearest(value: Fraction) -> float:
     """Infinite past the range of floats."""
-    return float(value) if abs(value) < 2**1023 else float_up(rational(abs(value) * 4))
+    return float(value) if abs(value) < 2**1023 else math.inf

@@ -5,11 +5,12 @@ would lose as much as a real kink. So relu(−z) is read as relu(z) − z.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from depthwidth.checker.boxes.cube import Floats, Indices
+from depthwidth.checker.boxes.cube import TINY, Floats, Indices
 from depthwidth.network import Layer, Network
 from depthwidth.network.rounding import gamma
 
@@ -26,24 +27,37 @@ class Step:
     has_twin: NDArray[np.bool_]
     """Which of the neurons that it reads stand for several."""
     products: Floats
-    """The nonzero weights of each sum, as stored."""
+    """The number of nonzero weights in each sum, as stored."""
     dtype: str
 
-    def runtime_rounding(self, reach: Floats, twin_rounding: Floats | None) -> Floats:
+    @cached_property
+    def backward(self) -> Floats:
+        return np.ascontiguousarray(self.bent.T)
+
+    def runtime_rounding(self, reach: Floats, before: Floats | None) -> Floats:
         """How far a runtime's sums may be from these, if what it reads is within `reach` of 0.
 
-        Twins are rounded apart, so each may be off by twice its own rounding.
+        `before` is the same for the layer that it reads. Twins there are rounded apart, so each
+        may be off by twice that.
         """
-        apart = None if twin_rounding is None else 2 * twin_rounding * self.has_twin
-        reach = reach if apart is None else reach + apart
-        # Covers gradual underflow, and runtimes that flush subnormal operands or results to zero.
-        tiny = 2 * float(np.finfo(np.dtype(self.dtype).name).tiny)
-        # One more rounding than products and bias need is for the inputs' own.
+        rates, least = self._rounding
+        if before is None or not self.has_twin.any():
+            return reach @ rates + least
+        apart = 2 * before * self.has_twin
+        return (reach + apart) @ rates + apart @ self.sizes + least
+
+    @cached_property
+    def _rounding(self) -> tuple[Floats, Floats]:
+        # One more rounding than the products and the bias need is for the inputs' own.
         share = gamma(self.products + 2, self.dtype)
-        rounding = (reach @ self.sizes + np.abs(self.bias)) * share
-        rounding += tiny * (2 * self.products + 2 + self.sizes.sum(axis=0))
-        rounding += tiny * self.products.max() * reach.max(axis=-1, keepdims=True)
-        return np.asarray(rounding if apart is None else rounding + apart @ self.sizes)
+        # Covers gradual underflow, and runtimes that flush subnormal operands or results to zero.
+        tiny = max(2 * float(np.finfo(np.dtype(self.dtype).name).tiny), TINY)
+        underflow = tiny * (2 * self.products + 2 + self.sizes.sum(axis=0))
+        return self.sizes * share + tiny * self.products, np.abs(self.bias) * share + underflow
+
+
+def is_piecewise_linear(network: Network) -> bool:
+    return network.activation == "relu" or not network.hidden
 
 
 def steps_of(network: Network) -> list[Step]:

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depthwidth.checker.boxes.cube import HUGE, Floats
+from depthwidth.checker.boxes.cube import HUGE, TINY, Floats
 from depthwidth.checker.boxes.curves import Curve
 from depthwidth.core.rigor import Interval, rational
 from depthwidth.target.functions import FUNCTIONS
 
 
 class Parabola(NamedTuple):
-    """slope·z + bend·L² + offset. None stands for zero."""
+    """slope·z + bend·L² + offset."""
 
     slope: Floats
-    bend: Floats | None
-    offset: Floats | None
+    bend: Floats
+    offset: Floats
 
 
 class Enclosure(NamedTuple):
@@ -30,7 +30,8 @@ class Enclosure(NamedTuple):
     gap: Floats
     """The activation is within `gap` of middle + slope·(z − centre)."""
     above: Parabola
-    below: Parabola
+    below: Parabola | Floats
+    """An array is the slope of a line through zero."""
     size: Floats
     """At least |z|, and at least a quarter of the summed sizes of any of those bounds' terms."""
 
@@ -42,7 +43,7 @@ def enclose_relu(centre: Floats, linear: Floats, rest: Floats, is_first: bool) -
     """
     radius, distance = linear + rest, np.abs(centre)
     # 1 where the kink is at the centre, and 0 where it is out of reach.
-    nearness = np.maximum(1 - distance / radius, 0)
+    nearness = 1 - np.minimum(distance, radius) / radius
     half = nearness / 2
     height = half * (2 - nearness)
     gap = height * radius / 2
@@ -59,6 +60,7 @@ def enclose_relu(centre: Floats, linear: Floats, rest: Floats, is_first: bool) -
     )
     above = Parabola(is_on + flip * rising, height / linear, offset)
 
+    below: Parabola | Floats
     if is_first:
         # relu(y) is above q·y·(y − least y) for any q up to 1/(2·radius).
         bend = np.clip(1.5 * nearness - 0.75, 0, 0.5) / radius
@@ -66,13 +68,13 @@ def enclose_relu(centre: Floats, linear: Floats, rest: Floats, is_first: bool) -
         offset = -bend * (distance * distance + 2 * linear * rest)
         below = Parabola(is_on + flip * rising, bend, offset)
     else:
-        below = Parabola(is_on + flip * np.maximum(2 * nearness - 1.5, 0), None, None)
+        below = is_on + flip * np.clip(2 * nearness - 1.5, 0, 0.5)
     return Enclosure(slope, slope * centre + gap, gap, above, below, distance + radius)
 
 
 def _peak(slope: Floats, bend: Floats) -> Floats:
     """The most of slope·t − bend·t² on [−1, 1], where neither is negative."""
-    t = np.fmin(slope / (bend + bend), 1)
+    t = slope / np.maximum(bend + bend, slope + TINY)
     return np.asarray(t * (slope - bend * t))
 
 

@@ -129,12 +129,12 @@ class Quadratic:
 
 def combined(parts: Sequence[tuple[Quadratic, Factor]]) -> Quadratic:
     """The sum of the parts times their factors, each of which may be off by one rounding."""
-    radius = sum(part.radius * abs(factor) for part, factor in parts)
-    size = sum(part.size * (abs(factor) + 2.0**-1000) for part, factor in parts)
+    radius = sum(part.radius * np.abs(factor) for part, factor in parts)
+    size = sum(part.size * (np.abs(factor) + 2.0**-1000) for part, factor in parts)
     return Quadratic(
         _summed((part.terms, factor) for part, factor in parts),
         np.asarray(radius + _rounding(len(parts), size)),
-        _summed((part.blame, abs(factor)) for part, factor in parts),
+        _summed((part.blame, np.abs(factor)) for part, factor in parts),
         parts[0][0].is_bent,
     )
 
