@@ -168,22 +168,23 @@ def test_slices_of_three_inputs():
     assert_enclosed(inspect(constant(3), cube, "x[2]", through=corners), 2, Fraction(7, 6))
 
 
-def test_more_inputs_give_labelled_estimates():
+def test_more_inputs_give_a_proven_sup_and_an_estimated_mse():
     result = inspect(constant(4), {"x[4]": (0, 1)}, "x[0]*x[1]*4*x[2]*(1 - x[2])")
     summary = result.summary()
-    assert summary["error_kind"] == "estimated"
-    assert summary["sup_error"] is summary["mse"] is summary["regions"] is None
+    assert summary["error_kind"] == "proven"
+    assert summary["mse"] is summary["regions"] is None
     assert summary["mse_interval"][0] < 8 / 135 < summary["mse_interval"][1]
-    assert 0.999 < summary["sup_error_lower"] <= 1
+    assert 0.999 < summary["sup_error_lower"] <= 1 <= summary["sup_error"] <= 1.01
     assert "estimated" in str(result)
 
 
-def test_other_activations_give_labelled_estimates():
-    network = network_of(([[1]], [0]), ([[1]], [0]), activation="tanh")
-    result = inspect(network, UNIT, "x", floors=True)
-    assert result.regions is result.sup_error is result.sup_floor is None
+def test_threshold_neurons_give_labelled_estimates():
+    network = network_of(([[1]], [0]), ([[1]], [0]), activation="threshold")
+    result = inspect(network, UNIT, "x", eps=2)
+    assert result.regions is result.sup_error is result.sup_floor is result.holds is None
     assert result.summary()["sup_error_lower"] is None
-    assert result.error.worst.error == pytest.approx(1 - np.tanh(1))
+    assert result.summary()["error_kind"] == "estimated"
+    assert result.error.worst.error == pytest.approx(1, abs=1e-3)
     assert "need ReLU" in str(result)
 
 

@@ -1,25 +1,29 @@
 """Any network's shape, its exact linear pieces, and its true error against a formula."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from depthwidth.checker.boxes.layers import is_piecewise_linear
 from depthwidth.core.arguments import option, whole
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, make_folder
+from depthwidth.core.pool import check_pool
 from depthwidth.exchange.reading import Reading, read
 from depthwidth.floors.analysis import Floors
 from depthwidth.inspection.enclosure import MAX_WORK, ProvenError, enclose_error
 from depthwidth.inspection.estimates import EstimatedError, estimate_error
+from depthwidth.inspection.question import Question, answered, read_gap
 from depthwidth.inspection.regions import TooManyRegions, most_regions, partition
 from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.result import Inspection
 from depthwidth.inspection.scope import Scope, choose_scope, in_order_of
+from depthwidth.inspection.search import GAP, Effort, Progress
 from depthwidth.network.float_box import trained_box
 from depthwidth.network.limits import require_storable
 from depthwidth.target.formula.poles import proven_ranges
 
-__all__ = ["EstimatedError", "Inspection", "ProvenError", "inspect"]
+__all__ = ["EstimatedError", "Inspection", "Progress", "ProvenError", "inspect"]
 
 
 def inspect(
@@ -33,21 +37,33 @@ def inspect(
     unroll: int | None = None,
     fix: Mapping[str, Any] | None = None,
     through: object = None,
+    eps: object = None,
+    rtol: object = None,
+    certify: PathLike | None = None,
+    gap: float | str = GAP,
     max_regions: int | None = None,
     max_work: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[Progress], None] | None = None,
     floors: bool = True,
     seed: int = 0,
     output: PathLike | None = None,
 ) -> Inspection:
-    """List a network's regions exactly, and prove its error against a formula.
+    """Prove a network's worst error against a formula, and list its regions exactly.
 
     `network` is anything that `load` reads. `box` gives each input a range, in order, and defaults
     to that of the network's certificate or NNet header. `against` is a formula, or one for each
     output. A `model` gives both, with `net` and `unroll` as for `build`.
 
-    Regions and proofs need a line or a plane. With more inputs, hold some still, as
+    With `eps` or `rtol`, it asks only whether the error is within eps + rtol·|formula|, and
+    answers in `holds`. `certify` names an ONNX file for the network with its proof.
+
+    Regions and a proven MSE need ReLU on a line or a plane. With more inputs, hold some still, as
     `fix={"z": 0.5}`, or pass `through` two points for a segment or three for a parallelogram.
-    Otherwise the error is estimated from samples, which `seed` chooses.
+    Otherwise the MSE is estimated from samples, which `seed` chooses, and the worst error is
+    proven on at most `max_work` boxes, until its two ends are `gap` apart. A long proof uses
+    `workers` processes or a Dask `scheduler`, calls `progress`, and returns early on Ctrl-C.
 
     The error is shown beside the floors for the network's shape. They can take some seconds,
     which `floors=False` saves.
@@ -55,7 +71,8 @@ def inspect(
     `output` names a folder for the pictures, the regions as data, and a page that shows them.
     """
     max_regions = None if max_regions is None else whole("max_regions", max_regions, 1)
-    max_work = MAX_WORK if max_work is None else whole("max_work", max_work, 0)
+    max_work = None if max_work is None else whole("max_work", max_work, 0)
+    effort = Effort(read_gap(gap), max_work, check_pool(workers, scheduler), scheduler, progress)
     seed = whole("seed", seed or 0, 0)
     # Given alone, `model` names the network.
     source, model = (model, None) if network is None else (network, model)
@@ -68,18 +85,23 @@ def inspect(
     )
     if scope and target:
         proven_ranges(target.formula, scope.hull)
+    question = Question.read(network, scope, target, eps, rtol, certify)
     folder = None if output is None else make_folder(output)
     result = Inspection(in_order_of(network, scope.hull.names) if scope else network, scope, target)
     try:
-        result = _examined(result, max_regions, max_work, seed)
+        result = _with_regions(result, max_regions, MAX_WORK if max_work is None else max_work)
     except TooManyRegions as stop:
-        # Someone who asked only for the shape still gets it.
-        if box or fix or through is not None or target or folder or max_regions:
+        # Someone who asked only for the shape, a verdict or a certificate still gets it.
+        wants_regions = box or fix or through is not None or target or folder or max_regions
+        if wants_regions and not (question.tolerance or question.certify):
             raise
         result = result.noting(str(stop))
+    if scope and target:
+        error = result.error or estimate_error(result.network, target, scope, seed)
+        result = answered(replace(result, error=error), question, effort)
     if scope:
         result = replace(result, notes=(*_source_notes(reading, scope), *result.notes))
-    if floors:
+    if floors and not (question.tolerance or result.was_interrupted):
         result = _with_floors(result)
     if folder is not None:
         result = replace(result, folder=folder)
@@ -87,27 +109,27 @@ def inspect(
     return result
 
 
-def _examined(result: Inspection, max_regions: int | None, max_work: int, seed: int) -> Inspection:
+def _with_regions(result: Inspection, max_regions: int | None, max_work: int) -> Inspection:
+    """Adds the regions and the errors on them, or a note on why there are none."""
     network, scope, target = result.network, result.scope, result.target
     if scope is None:
         return result.noting(f"Give each input a range with {option('box')} to count regions.")
-    is_piecewise_linear = network.activation == "relu" or not network.hidden
-    if is_piecewise_linear and scope.slice is not None:
-        exact = IntegerNetwork(network)
-        found = partition(exact, scope.slice, max_regions)
-        result = _with_inner_count(replace(result, partition=found), exact)
-        if target is None:
-            return result
-        error = enclose_error(exact, found, target.formula, scope, max_work)
-        return replace(result, error=error).noting(*error.notes)
-
-    estimate = estimate_error(network, target, scope, seed) if target else None
-    return replace(result, error=estimate).noting(
-        f"{len(scope.axes)} inputs vary, but regions and proven errors need a line or a plane. "
-        f"Choose one with {option('fix')} or {option('through')}."
-        if is_piecewise_linear
-        else f"Regions and proven errors need ReLU, and this network uses {network.activation}."
-    )
+    if not is_piecewise_linear(network):
+        return result.noting(
+            f"Regions and a proven MSE need ReLU, and this network uses {network.activation}."
+        )
+    if scope.slice is None:
+        return result.noting(
+            f"{len(scope.axes)} inputs vary, but regions and a proven MSE need a line or a plane. "
+            f"Choose one with {option('fix')} or {option('through')}."
+        )
+    exact = IntegerNetwork(network)
+    found = partition(exact, scope.slice, max_regions)
+    result = _with_inner_count(replace(result, partition=found), exact)
+    if target is None:
+        return result
+    error = enclose_error(exact, found, target.formula, scope, max_work)
+    return replace(result, error=error).noting(*error.notes)
 
 
 def _source_notes(reading: Reading, scope: Scope) -> list[str]:

@@ -32,11 +32,15 @@ class EstimatedError:
     worst: Witness
     worst_is_proven: bool
 
+    @property
+    def sup_lower(self) -> float | None:
+        return self.worst.error if self.worst_is_proven else None
+
     def summary(self) -> dict[str, Any]:
         return {
             "error_kind": "estimated",
             "sup_error": None,
-            "sup_error_lower": self.worst.error if self.worst_is_proven else None,
+            "sup_error_lower": self.sup_lower,
             "mse": None,
             "mse_estimate": self.mse,
             "mse_interval": list(self.mse_interval),

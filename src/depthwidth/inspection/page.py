@@ -48,8 +48,18 @@ def _findings(result: "Inspection") -> list[Block]:
 
 
 def _pictures(result: "Inspection") -> list[Picture]:
-    if result.scope is None or result.scope.slice is None:
+    if result.scope is None or (result.scope.slice is None and not result.error):
         return []
+    if result.scope.slice is None:
+        along = "The error along each input through the worst point, sampled in float64."
+        where = (
+            "The largest sampled error for each pair of inputs, over all the others. "
+            "The ring marks the worst point."
+        )
+        return [
+            Picture.of("slices", along, result.plot_slices()),
+            Picture.of("hotspots", where, result.plot_hotspots()),
+        ]
     beside = " and the formula" if result.target and result.scope.slice.dimension == 1 else ""
     pictures = [Picture.of("function", f"The network{beside}.", result.plot_function())]
     if result.partition:

@@ -49,9 +49,8 @@ def plot_function(result: Inspection, ax: Axes | None = None, output: int | None
 
 def plot_error(result: Inspection, ax: Axes | None = None, output: int | None = None) -> Axes:
     where, output = _slice(result), _output(result, output)
-    if result.target is None or result.error is None:
+    if result.target is None or (worst := result.worst) is None:
         raise InputError("There is no error to draw. Pass a formula as `against`.")
-    worst = result.error.worst
     label = "network − formula" + (f", output {output}" if result.network.outputs > 1 else "")
     mark: dict[str, Any] = {"markersize": 9, "markerfacecolor": "none", "markeredgewidth": 1.8}
     mark |= {"label": "worst point", "clip_on": False, "zorder": 5}
@@ -114,7 +113,7 @@ def _slice(result: Inspection) -> Slice:
 
 def _output(result: Inspection, output: int | None) -> int:
     if output is None:
-        return result.error.worst.output if result.error else 0
+        return result.worst.output if result.worst else 0
     return whole("output", output, 0, result.network.outputs - 1)
 
 

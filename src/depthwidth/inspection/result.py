@@ -5,17 +5,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from depthwidth.checker.boxes import tolerance_text
+from depthwidth.checker.kinds import claimed
 from depthwidth.core.printing import abridged, rounded_down, rounded_up
+from depthwidth.core.tolerance import Tolerance
 from depthwidth.inspection import page
 from depthwidth.inspection.enclosure import ProvenError
 from depthwidth.inspection.estimates import EstimatedError
 from depthwidth.inspection.regions import Partition, most_regions
 from depthwidth.inspection.scope import Scope
+from depthwidth.inspection.search import GAP, ErrorSearch
+from depthwidth.inspection.witness import Witness
 from depthwidth.network import Network
 from depthwidth.target import Target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Longer integers are past what JSON readers take.
 _MOST_DIGITS = 300
@@ -37,6 +43,11 @@ class Inspection:
     folder: Path | None = None
     inner_partition: Partition | None = None
     """The regions surely in the box, if others lie within rounding of an irrational end."""
+    search: ErrorSearch | None = None
+    """The proof on boxes, where regions do not answer."""
+    tolerance: Tolerance | None = None
+    certified: Network | None = None
+    certified_file: Path | None = None
 
     def noting(self, *notes: str) -> "Inspection":
         return replace(self, notes=(*self.notes, *notes))
@@ -60,7 +71,37 @@ class Inspection:
     @property
     def sup_error(self) -> float | None:
         """A proven upper bound."""
-        return self.error.sup_upper if isinstance(self.error, ProvenError) else None
+        upper = self.error.sup_upper if isinstance(self.error, ProvenError) else math.inf
+        upper = min(upper, self.search.upper) if self.search else upper
+        return upper if upper < math.inf else None
+
+    @property
+    def sup_error_lower(self) -> float | None:
+        """A proven lower bound."""
+        lower = self.error.sup_lower if self.error else None
+        return max(lower or 0, self.search.lower) if self.search else lower
+
+    @property
+    def holds(self) -> bool | None:
+        """Whether the error is within the tolerance. If it is not, `worst` shows that."""
+        if self.search or not (self.tolerance and self.error and self.sup_error_lower is not None):
+            return self.search.holds if self.search else None
+        if self.sup_error is not None and self.sup_error <= min(self.tolerance.eps):
+            return True
+        worst = self.error.worst
+        is_absolute = not self.tolerance.rtol[worst.output]
+        return False if is_absolute and worst.error > self.tolerance.eps[worst.output] else None
+
+    @property
+    def worst(self) -> Witness | None:
+        """Where the error breaks the tolerance, or else the largest error found."""
+        if self.search:
+            return self.search.breach or self.search.worst
+        return self.error.worst if self.error else None
+
+    @property
+    def was_interrupted(self) -> bool:
+        return self.search is not None and self.search.limited_by == "interrupt"
 
     @property
     def mse(self) -> float | None:
@@ -73,19 +114,17 @@ class Inspection:
         certificate = self.network.certificate
         if not (certificate and self.scope and self.scope.is_whole_box and self.target):
             return None
-        if certificate.kind != "uniform" or certificate.target != self.target.to_json():
+        if certificate.target != self.target.to_json():
             return None
-        claim = certificate.get("real_bound")
+        claim = certificate.get("real_bound") if certificate.kind in ("uniform", "boxes") else None
         return claim if isinstance(claim, float) else None
 
     @property
     def refutes_certificate(self) -> bool | None:
         """Whether the error is proven to pass that claim. Only `check` can prove the claim true."""
-        if self.claimed_error is None or self.error is None or self.network.activation != "relu":
+        if self.claimed_error is None or self.sup_error_lower is None:
             return None
-        error = self.error
-        least = error.sup_lower if isinstance(error, ProvenError) else error.worst.error
-        return least > self.claimed_error
+        return self.sup_error_lower > self.claimed_error
 
     def summary(self) -> dict[str, Any]:
         most = self.most_regions
@@ -103,13 +142,35 @@ class Inspection:
         }
         if self.target and self.error:
             summary["against"] = list(self.target.texts)
-            summary |= self.error.summary()
+            summary |= self.error.summary() | self._search_summary()
             summary |= {"sup_floor": self.sup_floor, "mse_floor": self.mse_floor}
             summary["claimed_error"] = self.claimed_error
             summary["refutes_certificate"] = self.refutes_certificate
+        if self.tolerance:
+            summary |= {
+                "holds": self.holds,
+                **{k: list(v) for k, v in vars(self.tolerance).items()},
+            }
+        if self.certified:
+            summary |= claimed(self.certified) | {"certified": str(self.certified_file)}
         if self.folder is not None:
             summary["output"] = str(self.folder)
         return {**summary, "notes": list(self.notes)}
+
+    def _search_summary(self) -> dict[str, Any]:
+        search, lower, upper = self.search, self.sup_error_lower, self.sup_error
+        if not (search and self.worst and lower is not None):
+            return {}
+        summary = {"sup_error": upper, "sup_error_lower": lower, "boxes": search.boxes}
+        if isinstance(self.error, ProvenError):
+            return summary | self.worst.summary()
+        return {
+            **summary,
+            **self.worst.summary(),
+            "error_kind": "estimated" if upper is None else "proven",
+            "tight": upper is not None and upper <= (1 + GAP) * lower,
+            "limited_by": search.limited_by,
+        }
 
     def facts(self) -> list[tuple[str, str]]:
         """Each finding with its label, as the terminal and the page show them."""
@@ -133,23 +194,42 @@ class Inspection:
                 )
                 most = _at_most(self.most_regions)
                 facts.append((label, f"{found}, of at most {most} for this shape"))
-        if self.scope and self.target and self.error:
-            facts.append(("Against", "; ".join(self.target.texts)))
-            labels, floors = ("Sup error", "MSE"), (self.sup_floor, self.mse_floor)
-            for label, text, floor in zip(labels, self.error.described(), floors, strict=True):
-                facts.append((label, text))
-                if floor is not None:
-                    limit = f"{rounded_down(floor, 5)} for any network of this shape (proven)"
-                    facts.append((f"{label} floor", limit))
-            if self.claimed_error is not None:
-                verdict = "is FALSE" if self.refutes_certificate else "agrees with the above"
-                claim = rounded_up(self.claimed_error, 5)
-                facts.append(("Certificate", f"its claimed sup error of at most {claim} {verdict}"))
-            worst = self.error.worst
-            point = zip(self.scope.hull.names, worst.point, strict=True)
-            place = abridged([f"{name}={value:.10g}" for name, value in point], 24)
-            which = f", in output {worst.output}" if network.outputs > 1 else ""
-            facts.append(("Worst point", place + which))
+        return facts + self._error_facts()
+
+    def _error_facts(self) -> list[tuple[str, str]]:
+        if not (self.scope and self.target and self.error and (worst := self.worst)):
+            return []
+        facts = [("Against", "; ".join(self.target.texts))]
+        if self.tolerance:
+            verdicts = {True: "holds (proven)", False: "FAILS at the point below (proven)"}
+            verdict = "is not decided" if self.holds is None else verdicts[self.holds]
+            facts.append(("Tolerance", f"{tolerance_text(self.tolerance)} {verdict}"))
+        sup, mse = self.error.described()
+        if self.search and self.sup_error is not None:
+            ends = rounded_down(self.sup_error_lower or 0, 5), rounded_up(self.sup_error, 5)
+            sup = f"{' to '.join(ends)} (proven)"
+        for label, text, floor in (
+            ("Sup error", sup, self.sup_floor),
+            ("MSE", mse, self.mse_floor),
+        ):
+            facts.append((label, text))
+            if floor is not None:
+                limit = f"{rounded_down(floor, 5)} for any network of this shape (proven)"
+                facts.append((f"{label} floor", limit))
+        if self.claimed_error is not None:
+            verdict = "is FALSE" if self.refutes_certificate else "agrees with the above"
+            claim = rounded_up(self.claimed_error, 5)
+            facts.append(("Certificate", f"its claimed sup error of at most {claim} {verdict}"))
+        point = zip(self.scope.hull.names, worst.point, strict=True)
+        place = abridged([f"{name}={value:.10g}" for name, value in point], 24)
+        if self.network.outputs > 1:
+            place += f", in output {worst.output}"
+        if self.holds is False:
+            place += f", with an error of at least {rounded_down(worst.error, 5)}"
+        facts.append(("Worst point", place))
+        if self.certified:
+            statement = claimed(self.certified)["statement"]
+            facts.append(("Certified", f"{self.certified_file}. {statement}"))
         return facts
 
     def plot_function(self, ax: "Axes | None" = None, output: int | None = None) -> "Axes":
@@ -169,6 +249,18 @@ class Inspection:
         from depthwidth.inspection.plots import plot_error
 
         return plot_error(self, ax, output)
+
+    def plot_slices(self) -> "Figure":
+        """For three or more inputs: the error along each of them, through the worst point."""
+        from depthwidth.inspection.box_plots import plot_slices
+
+        return plot_slices(self)
+
+    def plot_hotspots(self) -> "Figure":
+        """For three or more inputs: the largest sampled error over each pair of them."""
+        from depthwidth.inspection.box_plots import plot_hotspots
+
+        return plot_hotspots(self)
 
     def write_report(self, folder: Path) -> None:
         page.write_report(self, folder)

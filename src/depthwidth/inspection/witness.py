@@ -28,11 +28,11 @@ class Witness:
     output: int
     error: float
 
-    def summary(self, prefix: str = "worst") -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         return {
-            f"{prefix}_point": list(self.point),
-            f"{prefix}_output": self.output,
-            f"{prefix}_error": self.error,
+            "worst_point": list(self.point),
+            "worst_output": self.output,
+            "worst_error": self.error,
         }
 
 
