@@ -142,10 +142,13 @@ def test_other_activations_are_refused(tmp_path):
 SHORT = "2 \n2, 3, 1 \n" + "0\n" * 5 + SAMPLE.split("3.0,\n", 1)[1].replace(",\n", " \n")
 
 
-@pytest.mark.parametrize("text", [SHORT, "// A controller\n" + SHORT.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "text", [SHORT, SHORT.rstrip(), "// A controller\n" + SHORT.replace("\n", "\r\n")]
+)
 def test_the_short_header_of_julia_means_no_box_and_no_scaling(write, text):
     reading = read(write(text))
     assert (reading.box, reading.folded) == (None, False)
+    assert bool(reading.notes) == text.endswith("0.375")
     assert same_weights(reading.network, load(write(name="long.nnet"), normalise=False))
 
 

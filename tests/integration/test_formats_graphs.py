@@ -40,11 +40,12 @@ def assert_same(network, points, expected):
 
 
 def controller(first, norm, prelu, last, x):
-    h = norm(first((x - 1) / 2))
+    h = norm(first((x.type_as(first.weight) - torch.ones(3).type_as(x)) / 2))
     h += functional.leaky_relu(prelu(h), 0.2)
     a, b = functional.dropout(h, training=False).chunk(2, dim=1)
     mixed = torch.cat([functional.relu6(a), b.abs(), torch.maximum(a, b), x[:, :1]], -1)
-    out = x.new_zeros(len(x), 3)
+    out = x.new_empty(len(x), 4)
+    out[:, 3] = 1.5
     out[:, :2] = functional.hardtanh(last(mixed)).clamp(max=torch.tensor([0.5, 0.1]))
     out[:, 2] = 1 - x.max(dim=1).values + x.sum(1)
     return out

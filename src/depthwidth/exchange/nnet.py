@@ -30,12 +30,13 @@ class _Header(NamedTuple):
     means: FloatArray
     """One for each input, then the one that all outputs share. So has `spans`."""
     spans: FloatArray
+    is_short: bool = False
 
 
 def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> Reading:
     """The file's network, on physical values, or on normalised ones without `normalise`."""
     lines = _Lines(data)
-    sizes, lows, highs, means, spans = _header(lines)
+    sizes, lows, highs, means, spans, is_short = _header(lines)
     (z,) = input_signals([(sizes[0],)])
     with naming("normalisation"):
         if not normalise:
@@ -54,8 +55,8 @@ def read_nnet(data: bytes, *, normalise: bool = True, clip: bool = False) -> Rea
             bias = [lines.numbers(f"a bias of layer {number}", 1)[0] for _ in range(size)]
             z = (z if number == 1 else relu(z)) @ weights.T + bias
         z = z * spans[-1] + means[-1]
-    lines.finish()
-    reading = finish({"layer": z}, np.float64)
+    remarks = lines.finish(may_end_bare=is_short)
+    reading = replace(finish({"layer": z}, np.float64), remarks=remarks)
     inputs, outputs = decode_names(lines.names, sizes[0], sizes[-1])
     network = replace(reading.network, input_names=inputs, output_names=outputs)
     box = tuple(zip(lows.tolist(), highs.tolist(), strict=True))
@@ -80,7 +81,7 @@ def _header(lines: "_Lines") -> _Header:
             if lines.numbers("one of the five zeros that follow a short header", 1)[0]:
                 raise lines.error("should be 0, since a short header states no box and no scaling")
         far = np.full(inputs, np.inf)
-        return _Header(sizes, -far, far, np.zeros(inputs + 1), np.ones(inputs + 1))
+        return _Header(sizes, -far, far, np.zeros(inputs + 1), np.ones(inputs + 1), is_short=True)
     lines.numbers("the unused flag", 1)
     lows = lines.numbers("the least inputs", inputs, finite=False)
     highs = lines.numbers("the greatest inputs", inputs, finite=False)
@@ -158,12 +159,15 @@ class _Lines:
             raise self.error(f"should hold {what} as positive whole numbers")
         return [int(value) for value in values]
 
-    def finish(self) -> None:
+    def finish(self, may_end_bare: bool) -> tuple[str, ...]:
+        """Remarks on the file's end. Lines after a short header have no closing comma."""
         # A cut inside the last number leaves a shorter number. Only its missing end shows that.
-        if not self._line.rstrip(" \t").endswith((",", "\n", "\r")):
+        bare = not self._line.rstrip(" \t").endswith((",", "\n", "\r"))
+        if bare and not may_end_bare:
             raise InputError(
                 "It may be truncated: nothing follows its last number. "
                 "Copy the whole file, or end that line with a comma."
             )
         if next(self._rows, None) is not None:
             raise self.error("comes after the last layer that the header announces")
+        return ("The file's last line has no end, so check that it is whole.",) if bare else ()

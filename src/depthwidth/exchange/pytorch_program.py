@@ -2,6 +2,7 @@
 
 import operator
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,25 +16,27 @@ from depthwidth.exchange.graphs.signals import NOT_LINEAR, Signal, Value, merged
 from depthwidth.exchange.pytorch_steps import STEPS
 from depthwidth.exchange.result import Reading
 
-# PyTorch itself runs these on a signal's labels. The first kind has one tensor of data.
-_MOVES = "alias chunk clone contiguous detach expand flatten flip index index_select movedim narrow"
-_MOVES += " numpy_T permute repeat repeat_interleave reshape roll select slice split"
-_MOVES += " split_with_sizes squeeze t tile transpose unbind unflatten unsqueeze view _unsafe_view"
+# PyTorch itself runs these on a signal's labels. A move has one tensor of data, a merge several.
+_MOVES = (
+    "alias chunk clone contiguous detach expand flatten flip index index_select movedim narrow "
+    "numpy_T permute repeat repeat_interleave reshape roll select slice split split_with_sizes "
+    "squeeze t tile transpose unbind unflatten unsqueeze view _unsafe_view"
+)
 _MERGES = "cat column_stack concat concatenate copy hstack select_scatter slice_scatter stack"
-# These read a tensor's shape and type alone.
-_DESCRIPTIONS = "empty_like full_like new_empty new_full new_ones new_zeros ones_like sym_numel"
-_DESCRIPTIONS += " sym_size zeros_like"
+# These read their first tensor's shape and type alone, as `type_as` does its second's.
+_DESCRIPTIONS = (
+    "empty_like fill full_like new_empty new_full new_ones new_zeros ones_like sym_numel sym_size "
+    "zeros_like"
+)
 
 
 def from_program(program: Any) -> Reading:
     """The network of a `torch.export.ExportedProgram`, for one point of its example batch."""
     *batches, _ = batch_sizes([_shape(node) for node in _inputs(program)])
     for points in batches:
-        try:
+        # If a step mixes the rows, they are one point. Any other refusal comes again below.
+        with suppress(InputError):
             return read_program(program, points)
-        except InputError as error:
-            if "the points of a batch" not in str(error):
-                raise
     return read_program(program, 1)
 
 
@@ -114,9 +117,10 @@ def _result(node: Any, values: dict[str, Any]) -> Any:
     is_operator = getattr(target, "namespace", None) == "aten"
     if is_operator and torch.Tag.nondeterministic_seeded in target.tags and name != "dropout":
         raise Refusal("draws random numbers. Leave it out in eval mode.")
-    if name in _DESCRIPTIONS.split() and isinstance(arguments[0], Signal):
-        blank = torch.zeros(arguments[0].shape, dtype=node.args[0].meta["val"].dtype)
-        arguments = (blank, *arguments[1:])
+    at = int(name == "type_as")
+    if (at or name in _DESCRIPTIONS.split()) and isinstance(arguments[at], Signal):
+        blank = torch.zeros(arguments[at].shape, dtype=node.args[at].meta["val"].dtype)
+        arguments = (*arguments[:at], blank, *arguments[at + 1 :])
     if node.op == "call_function" and not _signals((arguments, keywords)):
         result = target(*arguments, **keywords)
         return result.zero_() if "empty" in name else result

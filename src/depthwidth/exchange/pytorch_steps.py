@@ -136,7 +136,7 @@ STEPS: dict[str, Step] = {
     "mul": lambda given: given["self"] * given["other"],
     "div": _divide,
     "neg": lambda given: -given["self"],
-    "_to_copy": lambda given: given["self"],
+    **dict.fromkeys(("_to_copy", "type_as"), lambda given: given["self"]),
     "dropout": _dropout,
     "relu": lambda given: kinks.relu(given["self"]),
     "sigmoid": lambda given: given["self"].activated("sigmoid"),

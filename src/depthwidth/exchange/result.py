@@ -19,13 +19,13 @@ class Reading:
     """Why the file's certificate was left behind, if it was."""
     rewritten: bool = False
     """Whether ReLU neurons stand in for skip connections or other piecewise-linear steps."""
-    order: tuple[str, ...] = ()
-    """Sentences on how several input or output tensors became one list of values."""
+    remarks: tuple[str, ...] = ()
+    """The reader's own sentences, such as the order of several input tensors."""
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What a user should be told about how the network differs from its source."""
-        notes = list(self.order)
+        notes = list(self.remarks)
         if self.rewritten:
             notes.append(
                 "The source was rewritten as a plain float64 chain of ReLU layers. Extra neurons "

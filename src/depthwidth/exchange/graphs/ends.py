@@ -66,7 +66,7 @@ def finish(
         rows, _ = joined.split_labels()
         reading = lay_out(joined.graph, joined.forms.take(rows[0]), joined.layer, dtype)
     orders = [_order("inputs", inputs or {}), _order("outputs", parts)]
-    return replace(reading, order=tuple(filter(None, orders)))
+    return replace(reading, remarks=tuple(filter(None, orders)))
 
 
 def _by_point(signal: Signal) -> Signal:
