@@ -62,7 +62,7 @@ def _bars() -> Iterator["Listener"]:
         if not current:
             name = "".join(filter(str.isprintable, now.name))[:28]
             current.append(display.add_task(name, total=now.total, completed=now.done, count=count))
-        display.update(current[0], completed=now.done, count=count)
+        display.update(current[0], completed=now.done, total=now.total, count=count)
         if now.finished_trials == now.trials:
             display.remove_task(current.pop())
 

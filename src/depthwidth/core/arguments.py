@@ -12,7 +12,7 @@ from typing import Any
 from depthwidth.core.errors import InputError
 
 _ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
-_IRREGULAR_FLAGS = {"features": "--feature"}
+_IRREGULAR_FLAGS = {"categories": "--category", "features": "--feature"}
 
 
 @contextmanager

@@ -51,17 +51,21 @@ class SharedRows:
     version: str = __version__
 
     @cached_property
-    def rows(self) -> "Rows":
-        start_jax()
-        from depthwidth.training.engine import Rows
-
+    def loaded(self) -> Dataset:
         if self.version != __version__:
             raise InputError(
                 f"A worker has depthwidth {__version__}, not {self.version}. "
                 "Install the same release on every machine."
             )
         mapped = {name: np.load(path, mmap_mode="r") for name, path in self.files.items()}
-        return Rows(replace(self.dataset, **mapped), worker_slot())
+        return replace(self.dataset, **mapped)
+
+    @cached_property
+    def rows(self) -> "Rows":
+        start_jax()
+        from depthwidth.training.engine import Rows
+
+        return Rows(self.loaded, worker_slot())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SharedRows, (self.dataset, self.files, self.version)
@@ -88,6 +92,11 @@ def shared_rows(dataset: Dataset, scratch: Path | None) -> Iterator[SharedRows]:
 def run_job(
     shared: SharedRows, recipe: Recipe, trial: Trial, state: State, seconds: float
 ) -> State:
+    """The trial's next state. A polish starts from the finished state, and ends in one job."""
+    if trial.polish:
+        from depthwidth.training.finishing import with_polish
+
+        return with_polish(shared.loaded, recipe.activation, state)
     rows = shared.rows
     from depthwidth.training.loop import advance
 

@@ -3,16 +3,17 @@
 import copy
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 
 from depthwidth.training.engine import Arrays, Engine, Rows, engine_for
+from depthwidth.training.measuring import record_errors
 from depthwidth.training.randomness import batch_rows, initial_parameters
 from depthwidth.training.recipe import Recipe, Trial
 from depthwidth.training.state import State, Status
 
 CURVE_ROWS = 10_000
-_ERROR_BLOCKS = 20
 _FLAT_EVALUATIONS_TO_STOP = 5
 _FLAT_RATIO = 1e-6
 _DIVERGED_RATIO = 10
@@ -61,18 +62,22 @@ def _evaluate(
     data = rows.dataset
     probe = data.train[:CURVE_ROWS]
     predicted = engine.predict(rows, parameters, probe)
-    train = math.sqrt(data.squared_errors(predicted, probe).mean())
-    val = math.sqrt(
-        data.squared_errors(engine.predict(rows, parameters, data.val), data.val).mean()
-    )
+    squares = {
+        "train": data.squared_errors(predicted, probe),
+        "val": data.squared_errors(engine.predict(rows, parameters, data.val), data.val),
+    }
+    train, val = (math.sqrt(errors.mean(axis=1).mean()) for errors in squares.values())
     weights = [np.array(array) for array in parameters]
     if not (math.isfinite(train + val) and all(np.isfinite(array).all() for array in weights)):
         return "diverged"
-    if recipe.keep == "last" or val < min(state.curve_val, default=math.inf):
-        state.kept, state.kept_step = weights, state.step
     state.curve_steps.append(state.step)
     state.curve_train.append(train)
     state.curve_val.append(val)
+    for name, errors in squares.items() if data.standardised else ():
+        state.standard_curve.setdefault(name, []).append(math.sqrt((errors / data.variance).mean()))
+    *earlier, latest = state.standard_curve.get("val", state.curve_val)
+    if recipe.keep == "last" or latest < min(earlier, default=math.inf):
+        state.kept, state.kept_step = weights, state.step
 
     wanted_range = np.ptp(data.outputs[: probe.stop], axis=0).max()
     flat = np.ptp(predicted, axis=0).max() < _FLAT_RATIO * wanted_range
@@ -86,15 +91,11 @@ def _evaluate(
 
 
 def _finish(engine: Engine, rows: Rows, state: State, status: Status) -> State:
-    data = rows.dataset
-    state.status, state.parameters, state.moments = status, [], []
+    unmeasured = replace(state, status=status, parameters=[], moments=[])
+    state = copy.deepcopy(unmeasured)
     if status != "diverged":
         kept = rows.put(state.kept)
-        for name, span in (("train", data.train), ("val", data.val), ("test", data.test)):
-            errors = data.squared_errors(engine.predict(rows, kept, span), span)
-            state.rmse[name] = math.sqrt(errors.mean())
-            blocks = np.array_split(errors, min(_ERROR_BLOCKS, len(errors)))
-            state.blocks[name] = [float(block.mean()) for block in blocks]
+        record_errors(state, rows.dataset, lambda span: engine.predict(rows, kept, span))
     if status == "diverged" or not math.isfinite(sum(state.rmse.values())):
-        state.status, state.kept, state.rmse, state.blocks = "diverged", [], {}, {}
+        return replace(unmeasured, status="diverged", kept=[])
     return state

@@ -52,11 +52,12 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Trial:
-    """One network to train."""
+    """One network to train. With `polish`, the finishing of the same trial without it."""
 
     hidden: tuple[int, ...]
     seed: int
     rate: float
+    polish: bool = False
 
 
 def count_parameters(inputs: int, hidden: tuple[int, ...], outputs: int) -> int:

@@ -12,7 +12,7 @@ from depthwidth.core.stamps import stamp, stamped_version
 from depthwidth.training.dataset import Floats32
 
 Status = Literal["running", "ok", "diverged", "dead"]
-_VERSION = 1
+_VERSION = 2
 _ARRAY_FIELDS = ("parameters", "moments", "kept")
 
 
@@ -30,9 +30,15 @@ class State:
     curve_train: list[float] = field(default_factory=list)
     curve_val: list[float] = field(default_factory=list)
     flat_evaluations: int = 0
-    # By "train", "val" and "test": the final RMSE, and the MSE on each of a few blocks of rows.
+    # By "train", "val" and "test": the final RMSE, and the MSE on blocks of rows and by target.
     rmse: dict[str, float] = field(default_factory=dict)
     blocks: dict[str, list[float]] = field(default_factory=dict)
+    target_mse: dict[str, list[float]] = field(default_factory=dict)
+    # With several targets: the same figures after dividing each by its standard deviation.
+    standard_rmse: dict[str, float] = field(default_factory=dict)
+    standard_blocks: dict[str, list[float]] = field(default_factory=dict)
+    standard_curve: dict[str, list[float]] = field(default_factory=dict)
+    polish_steps: int = 0
     devices: list[str] = field(default_factory=list)
 
     def to_bytes(self) -> bytes:

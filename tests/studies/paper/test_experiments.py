@@ -38,7 +38,7 @@ def test_figure1_asks_for_the_papers_experiment_at_full_size(monkeypatch, tmp_pa
     class Asked(Exception):
         pass
 
-    def record(options, progress):
+    def record(options, version, progress):
         raise Asked(Study(options))
 
     monkeypatch.setattr("depthwidth.training.sweeps.run_sweep", record)

@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 from sweep_cases import made_result, made_shape
 
-from depthwidth.training.sweeps.analysis import answer, compare
+from depthwidth.training.sweeps.analysis import answer
+from depthwidth.training.sweeps.intervals import compare
 from depthwidth.training.sweeps.runs import RateTrial, Shape
 
 
@@ -18,7 +19,25 @@ def test_the_smallest_shape_is_the_least_that_seeds_cannot_tell_from_the_best():
     ]
     found = answer(shapes)
     assert (found.best.hidden, found.smallest.hidden) == ((64, 64), (8, 8))
-    assert found.depth.verdict == "helped"
+
+
+def test_depths_are_compared_only_at_equal_size():
+    shallow, large = made_shape((8,), [0.20, 0.21, 0.22]), made_shape((64, 64), [0.10, 0.11, 0.12])
+    unfair = answer([shallow, large])
+    assert (unfair.depth.verdict, unfair.depth_comparison) == ("not tested", [])
+    assert "No two shapes of different depths match" in unfair.findings()[-1][1]
+    fair = answer([shallow, large, made_shape((8, 4), [0.30, 0.31, 0.32])]).summary()
+    (row,) = fair["depth_comparison"]
+    assert (row["shapes"], row["parameters"]) == ([[8], [8, 4]], [817, 849])
+    assert (row["verdict"], fair["depth"]["verdict"]) == ("depth 2 wins", "hurt")
+
+
+@pytest.mark.parametrize(("deepest", "winner"), [(0.098, 3), (0.05, 4)])
+def test_a_further_layer_wins_only_if_it_adds_to_the_gain(deepest, winner):
+    errors = {(10,): 0.3, (9, 9): 0.1, (9, 6, 6): deepest}
+    shapes = [made_shape(hidden, [e, 1.05 * e, 1.1 * e]) for hidden, e in errors.items()]
+    (match,) = answer(shapes, [1000]).depth_comparison
+    assert (match.budget, match.verdict) == (1000, f"depth {winner} wins")
 
 
 def test_shapes_are_chosen_on_validation_rows_and_judged_on_test_rows():

@@ -58,7 +58,7 @@ def written(folder):
 
 def test_the_folder_holds_the_spec_the_results_and_the_report(original):
     spec = json.loads((original.folder / "spec.json").read_text())
-    assert (spec["version"], spec["seeds"], spec["hidden"]) == (1, [0, 1], [[12], [8, 4]])
+    assert (spec["version"], spec["seeds"], spec["hidden"]) == (2, [0, 1], [[12], [8, 4]])
     assert spec["schema"] == "depthwidth.sweep"
     assert spec["environments"][0]["numpy"] == np.__version__
     rows = list(csv.DictReader((original.folder / "results.csv").read_text().splitlines()))
@@ -95,7 +95,7 @@ def test_a_sweep_of_format_version_1_still_takes_its_checkpoints(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"version": 2', '"version": 3', "Upgrade"),
         ('"curve"', '"c"', "damaged"),
         ("{", "", "damaged"),
     ],

@@ -125,13 +125,13 @@ def test_a_specs_paths_start_from_its_own_folder(tmp_path, encoding):
     text = 'schema = "depthwidth.spec"\r\ndata = "t.csv"\r\nsteps = 1e3\r\n'
     (tmp_path / "study.toml").write_bytes(text.encode(encoding))
     expected = {"data": tmp_path / "t.csv", "steps": 1000, "output": tmp_path / "study"}
-    assert read_spec(tmp_path / "study.toml") == expected
+    assert read_spec(tmp_path / "study.toml") == (expected, 1)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("version = 2", "reads up to version 1"),
+        ("version = 3", "reads up to version 2"),
         ('schema = "depthwidth.sweep"', "not a spec"),
         ("step = 3", "Did you mean steps"),
         ("steps = ", "not valid TOML"),
@@ -180,4 +180,4 @@ def test_any_spec_is_understood_or_explained(tmp_path_factory, changes):
     lines = {"formula": '"x^2"', "box": '{ x = "0:1" }'} | changes
     path.write_text("\n".join(f"{key} = {value}" for key, value in lines.items()))
     with contextlib.suppress(InputError):
-        assert Study(read_spec(path)).trials
+        assert Study(*read_spec(path)).trials

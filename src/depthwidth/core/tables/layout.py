@@ -1,16 +1,18 @@
 """Finding a table's delimiter and header from its first lines."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from depthwidth.core.tables.names import without_unit
-from depthwidth.core.tables.numerals import is_name, is_number
+from depthwidth.core.tables.names import divisions, without_unit
+from depthwidth.core.tables.numerals import is_missing, is_name, is_number
 
 ONE_COLUMN = "\x1f"
 """The delimiter of a file that has none."""
 _DELIMITERS = ("\t", ";", "|", ",", " ")
+_RATE = re.compile(r"[\[(]?(?:1 ?/ ?[^\d\s]|10\^)")
 
 LineCells = list[str]
 
@@ -27,6 +29,8 @@ class Layout:
     titles: tuple[str, ...]
     sample: list[LineCells]
     """The first rows of data."""
+    units: LineCells
+    """The row of units under the header, or an empty one."""
 
 
 def records(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[LineCells]:
@@ -100,6 +104,8 @@ def _layout(lines: Sequence[str], delimiter: str, expected: Sequence[str]) -> La
         is_data = (_is_data(row, found, width) for row, found in zip(rows, numbers, strict=True))
         start = next((index for index, found in enumerate(is_data) if found), len(rows))
         names, titles = None, start
+    units = rows[start] if names and rows[start + 1 :] and _is_units(rows[start], numeric) else []
+    start += bool(units)
     return Layout(
         delimiter=delimiter,
         header=names,
@@ -108,6 +114,7 @@ def _layout(lines: Sequence[str], delimiter: str, expected: Sequence[str]) -> La
         numeric=numeric,
         titles=tuple(" ".join(" ".join(row).split()) for row in rows[:titles]),
         sample=rows[start:],
+        units=[_unit(cell) for cell in units],
     )
 
 
@@ -132,11 +139,15 @@ def _header_names(row: LineCells, delimiter: str) -> LineCells:
 def _named_header(
     rows: list[LineCells], numbers: list[set[int]], expected: Sequence[str]
 ) -> int | None:
-    wanted = set(map(without_unit, expected))
+    wanted = {
+        frozenset(map(without_unit, [name, *(column for column, _ in divisions(name))]))
+        for name in expected
+    }
     for index, row in enumerate(rows if wanted else ()):
         if len(numbers[index]) == len(row):
             break
-        if wanted <= {without_unit(name) for name in _header_names(row, "")}:
+        names = set(map(without_unit, _header_names(row, "")))
+        if all(spellings & names for spellings in wanted):
             return index
     return None
 
@@ -164,6 +175,24 @@ def _names_most(
     has_index = not row[0].strip()
     columns = numeric - {0} if has_index else numeric
     return 2 * len(named & columns) > len(columns) and len(named) > len(numbers)
+
+
+def _is_units(row: LineCells, numeric: frozenset[int]) -> bool:
+    """Whether a row has only units, as kW, [1/s] or -, above the columns of numbers."""
+    cells = [cell.strip() for column, cell in enumerate(row) if column in numeric]
+    units = [cell for cell in cells if _unit(cell)]
+    if not all(len(unit) <= 30 and (is_name(unit) or _RATE.match(unit)) for unit in units):
+        return False
+    if len(units) == 1 and (len(cells) == 1 or "1" in cells):
+        # One word, alone or beside a number, may as well be a bad cell.
+        return any(cell.startswith(("[", "(")) for cell in cells)
+    return bool(units)
+
+
+def _unit(cell: str) -> str:
+    """A unit without its brackets, and "" for a quantity that has none."""
+    unit = re.sub(r"^\[(.*)\]$|^\(([^()]*)\)$", r"\1\2", cell.strip()).strip()
+    return "" if is_missing(unit) or unit in ("1", "–", "—") else unit
 
 
 def _is_counting_header(row: LineCells) -> bool:

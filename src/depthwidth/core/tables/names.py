@@ -18,3 +18,10 @@ def loose(name: str) -> str:
 def without_unit(name: str) -> str:
     """The loose form of "speed (m/s)" is that of "speed"."""
     return loose(_UNIT.sub("", loose(name)))
+
+
+def divisions(name: str) -> list[tuple[str, str]]:
+    """The ways to read an input's name, as "fuel=gas", as a column and one of its words."""
+    return [
+        (name[:at], name[at + 1 :]) for at in range(1, len(name[:_MAX_LENGTH])) if name[at] == "="
+    ]

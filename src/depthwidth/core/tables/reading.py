@@ -1,4 +1,4 @@
-"""From a file's bytes to a table. Only blank rows and lines above the header are left out."""
+"""From a file's bytes to a table. Only blank rows, titles and a row of units are not data."""
 
 import csv
 import os
@@ -41,7 +41,8 @@ def read_table(path: PathLike, *, decimal: str | None = None, expect: Sequence[s
     """Read delimited text. The encoding, delimiter, header and decimal mark are detected.
 
     `decimal` settles numbers such as 1,234. `expect` names columns that the header should hold,
-    which tells it from titles and from bad rows.
+    which tells it from titles and from bad rows. An expected name such as "fuel=gas" becomes a
+    column of 0 and 1, if there is a column "fuel".
     """
     if decimal is not None and decimal not in OTHER_MARK:
         raise InputError(f"{option('decimal')} is {shown(decimal)}. Give '.' or ','.")
@@ -68,9 +69,11 @@ def read_table(path: PathLike, *, decimal: str | None = None, expect: Sequence[s
     if layout.header is None:
         # With nothing to name them, a gap between columns would shift the later ones.
         kept = list(range(kept[0], kept[-1] + 1))
-    return Table(
+    units = dict(enumerate(layout.units))
+    table = Table(
         source=source,
         names=tuple(header[place] or f"column {place + 1}" for place in kept),
+        units=tuple(units.get(place, "") for place in kept),
         has_header=layout.header is not None,
         has_index=layout.header is not None and len(kept) > 1 and not header[kept[0]],
         titles=layout.titles,
@@ -87,6 +90,7 @@ def read_table(path: PathLike, *, decimal: str | None = None, expect: Sequence[s
             )
         ),
     )
+    return table.with_indicators(expect)
 
 
 def read_matrix(path: PathLike) -> list[tuple[str, ...]]:

@@ -2,8 +2,9 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -14,11 +15,15 @@ from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import abridged
 from depthwidth.core.tables import numerals
-from depthwidth.core.tables.names import loose, without_unit
+from depthwidth.core.tables.names import divisions, loose, without_unit
 
 _NOT_PLAIN = {mark: re.compile(rf"[^-+0-9eE {mark}]") for mark in numerals.OTHER_MARK}
 _TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt|totale|totaal):?\s*", re.IGNORECASE)
 _LISTED_NAMES = 12
+
+
+class MissingValue(InputError):
+    """A cell that is needed is empty."""
 
 
 def quoted(text: str) -> str:
@@ -32,6 +37,8 @@ class Table:
     source: str
     names: tuple[str, ...]
     """A column that the file does not name is "column 1", "column 2" and so on."""
+    units: tuple[str, ...]
+    """From a row of units under the header. A column that has none has ""."""
     has_header: bool
     has_index: bool
     """Whether the header leaves the first column unnamed, as pandas and R do for row labels."""
@@ -73,12 +80,59 @@ class Table:
     def texts(self, column: int) -> list[str]:
         return [cell.strip() for cell in self._columns[column]]
 
-    def numbers(self, columns: Sequence[int] | None = None) -> NDArray[np.float64]:
-        """These columns, or all, as finite numbers. Any other cell is refused by row and column."""
+    def words(self, column: int, gaps: bool = False) -> list[str]:
+        """A column of labels. A missing one is refused, or with `gaps` is "". "None" is a label."""
+        cells = self._columns[column]
+        labels = {cell: unicodedata.normalize("NFC", " ".join(cell.split())) for cell in set(cells)}
+        for cell, label in labels.items():
+            if numerals.is_missing(label) and label.lower() != "none":
+                labels[cell] = ""
+        words = [labels[cell] for cell in cells]
+        if not gaps and "" in words:
+            raise self._missing(words.index(""), column)
+        return words
+
+    def with_indicators(self, names: Sequence[str]) -> "Table":
+        """The table with a column of 0 and 1 for each name, as "fuel=gas", that words can give."""
+        wanted: dict[int, dict[str, str]] = {}
+        for name in names:
+            if "=" in name and not any(loose(name) in lookup for lookup in self._lookups):
+                for stem, word in divisions(name):
+                    if loose(stem) in self._lookups[1]:
+                        wanted.setdefault(self.find(stem), {})[word] = name
+                        break
+        table = self
+        for column, known in wanted.items():
+            words = self.words(column)
+            for row, word in enumerate(words):
+                if word not in known:
+                    raise InputError(
+                        f"{self._place(row, column)}: {quoted(word)} is not a known category. "
+                        f"Use one of {abridged([*map(quoted, known)])}."
+                    )
+            flags = [["01"[word == category] for word in words] for category in known]
+            table = replace(
+                table,
+                names=(*table.names, *known.values()),
+                units=table.units + ("",) * len(known),
+                _columns=(*table._columns, *flags),
+            )
+        return table
+
+    def is_numeric(self, column: int) -> bool:
+        return all(map(numerals.is_number, self._columns[column]))
+
+    def numbers(
+        self, columns: Sequence[int] | None = None, gaps: bool = False
+    ) -> NDArray[np.float64]:
+        """These columns, or all, as finite numbers. Any other cell is refused by row and column.
+
+        With `gaps`, a missing value is NaN.
+        """
         chosen = range(len(self.names)) if columns is None else columns
         values = np.empty((len(self), len(chosen)))
         for place, column in enumerate(chosen):
-            values[:, place] = self._read(column)[1]
+            values[:, place] = self._read(column, gaps)[1]
         self._refuse_total_row(values)
         return values
 
@@ -99,14 +153,14 @@ class Table:
         if len(self) < 3 or not any(_TOTAL.fullmatch(cells[-1]) for cells in self._columns):
             return
         with np.errstate(all="ignore"):
-            adds_up = np.isclose(values[:-1].sum(axis=0), values[-1], rtol=1e-2).any()
+            adds_up = np.isclose(np.nansum(values[:-1], axis=0), values[-1], rtol=1e-2).any()
         if adds_up:
             raise InputError(
                 f"{self.source}, row {self.row_numbers[-1]} is the total of the rows above it. "
                 "Delete it, or change its label if it is data."
             )
 
-    def _read(self, column: int) -> tuple[list[str], NDArray[np.float64]]:
+    def _read(self, column: int, gaps: bool = False) -> tuple[list[str], NDArray[np.float64]]:
         cells = self._columns[column]
         joined = "".join(cells)
         mark = self._decimal or self._decimal_mark(column, joined)
@@ -119,7 +173,10 @@ class Table:
             else:
                 if np.isfinite(values).all():
                     return texts, values
-        texts = [self._checked(row, column, mark) for row in range(len(cells))]
+        texts = [
+            "nan" if gaps and numerals.is_missing(cell) else self._checked(row, column, mark)
+            for row, cell in enumerate(cells)
+        ]
         return texts, np.fromiter(map(float, texts), np.float64, len(texts))
 
     def _decimal_mark(self, column: int, joined: str) -> str:
@@ -152,8 +209,7 @@ class Table:
         if text is not None:
             problem = f"{quoted(cell)} overflows float64. Use a smaller number."
         elif numerals.is_missing(cell):
-            shown = f" ({cell})" if cell else ""
-            problem = f"the value is missing{shown}. Fill it in, or delete the row."
+            raise self._missing(row, column)
         elif numerals.is_number(cell):
             problem = (
                 f"{quoted(cell)} does not use this column's decimal mark, {mark!r}. "
@@ -165,6 +221,13 @@ class Table:
                 "Write a plain number, with no unit or symbol, or delete the row."
             )
         raise InputError(f"{self._place(row, column)}: {problem}")
+
+    def _missing(self, row: int, column: int) -> MissingValue:
+        cell = self._columns[column][row].strip()
+        return MissingValue(
+            f"{self._place(row, column)}: the value is missing{f' ({cell})' if cell else ''}. "
+            "Fill it in, or delete the row."
+        )
 
     def _place(self, row: int, column: int) -> str:
         name = self.names[column]

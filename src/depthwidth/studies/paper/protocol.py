@@ -7,7 +7,7 @@ from typing import Any
 from depthwidth.core.page import Picture
 from depthwidth.studies.paper.section import Claim, Section, Settings
 from depthwidth.training.sweeps import SweepResult
-from depthwidth.training.sweeps.analysis import compare
+from depthwidth.training.sweeps.intervals import compare
 from depthwidth.training.sweeps.page import run_table, shape_table
 from depthwidth.training.sweeps.runs import Shape
 

@@ -1,16 +1,19 @@
 """Checking a sweep's options, whether they came as keywords, as flags or from a spec."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from depthwidth.core.arguments import listed, number, one_of, option, whole
+from depthwidth.core.arguments import listed, number, one_of, option, shown, whole
 from depthwidth.core.errors import InputError
+from depthwidth.core.tables.reading import MAX_COLUMNS
 from depthwidth.training.recipe import Recipe
 
+VERSION = 2
+"""Of specs and folders. `Study` says what version 1 does otherwise."""
 MAX_DEPTH = 100
 MAX_WIDTH = 1_000_000
 MAX_PARAMETERS = 50_000_000
@@ -46,6 +49,41 @@ class Sampling:
     test_size: int | None = None
     data_seed: int = 0
     scale: str | float = "standard"
+    split: str | None = None
+    """None is at random."""
+    split_by: str | None = None
+    missing: str | None = None
+    """None refuses a missing value."""
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """Which of a table's columns to use. `keep_numbers` keeps even numbered identifiers."""
+
+    KEYS: ClassVar = ("target", "features", "ignore", "categories", "decimal")
+    target: Sequence[str]
+    features: Sequence[str]
+    ignore: Sequence[str]
+    categories: Sequence[str]
+    decimal: str | None
+    keep_numbers: bool
+
+
+def read_table_options(options: Mapping[str, Any], version: int) -> TableOptions:
+    target, features, ignore, categories = (_columns(options, k) for k in TableOptions.KEYS[:4])
+    decimal = one_of("decimal", options["decimal"], ".", ",") if "decimal" in options else None
+    return TableOptions(target, features, ignore, categories, decimal, keep_numbers=version == 1)
+
+
+def names_its_grid(options: Mapping[str, Any]) -> bool:
+    return "rates" in options and bool(options.keys() & {"hidden", "depths", "widths", "budgets"})
+
+
+def read_switch(options: Mapping[str, Any], name: str, default: bool) -> bool:
+    value = options.get(name, default)
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{option(name)} is {shown(value)}. Give true or false.")
+    return bool(value)
 
 
 def read_recipe(options: Mapping[str, Any]) -> Recipe:
@@ -70,6 +108,13 @@ def read_sampling(options: Mapping[str, Any]) -> Sampling:
     scale = options.get("scale", "standard")
     if not (isinstance(scale, str) and scale in ("standard", "none")):
         scale = number("scale", scale, "a number above 0, or standard, or none", _is_moderate)
+    for name, choices in (("split", ("random", "last")), ("missing", ("refuse", "drop", "mean"))):
+        if (choice := one_of(name, options.get(name, choices[0]), *choices)) != choices[0]:
+            given[name] = choice
+    if groups := _columns(options, "split_by"):
+        if groups[1:]:
+            raise InputError(f"{option('split_by')} takes one column. Join them into one.")
+        given["split_by"] = groups[0]
     return Sampling(scale=scale, **given)
 
 
@@ -90,6 +135,13 @@ def read_rates(options: Mapping[str, Any], recipe: Recipe) -> list[float]:
             f"The rate {rates[0]:g} is below {option('min_rate', recipe.min_rate)}. Lower that."
         )
     return rates
+
+
+def _columns(options: Mapping[str, Any], key: str) -> list[str]:
+    names = listed(key, options[key], MAX_COLUMNS) if key in options else []
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"{option(key)} is {shown(options[key])}. Give column names.")
+    return names
 
 
 def _is_moderate(value: float) -> bool:

@@ -1,29 +1,34 @@
 """A finished sweep, and its form in results.json."""
 
-import textwrap
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from depthwidth.core.errors import InputError
 from depthwidth.network import Network
-from depthwidth.training.sweeps.analysis import Answer, answer, readable
+from depthwidth.training.dataset import PerTarget
+from depthwidth.training.sweeps import wording
+from depthwidth.training.sweeps.analysis import Answer, answer
+from depthwidth.training.sweeps.columns import ColumnFacts
+from depthwidth.training.sweeps.goal import Choice, Goal
 from depthwidth.training.sweeps.runs import Run, Shape
 from depthwidth.training.sweeps.shapes import Hidden
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+RECOMMENDED_FILE = "recommended.onnx"
+
 
 @dataclass(frozen=True, repr=False)
 class SweepResult:
-    """Every run of a sweep, and what they show. Errors are estimates, in the target's units.
+    """Every run of a sweep, and what they show. Errors are estimates, in the targets' units.
 
-    `baseline_rmse` is the validation error of always answering with the training mean.
-    `study` is all that the runs share: the target, the rows and the recipe.
+    `baseline_rmse` is the validation error of always answering with the training mean, and
+    `baselines` are each target's errors for "linear" and "boosted_trees". `noise` estimates the
+    RMSE that no model can beat. `study` is all that the runs share: the rows and the recipe.
     """
 
     title: str
@@ -32,6 +37,12 @@ class SweepResult:
     study: Mapping[str, Any]
     environment: Mapping[str, str]
     folder: Path | None = None
+    budgets: Sequence[int] = ()
+    goal: Goal | None = None
+    columns: ColumnFacts = field(default_factory=ColumnFacts)
+    cautions: Sequence[str] = ()
+    baselines: Mapping[str, PerTarget] = field(default_factory=dict)
+    noise: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def shapes(self) -> tuple[Shape, ...]:
@@ -41,15 +52,47 @@ class SweepResult:
         return tuple(Shape(tuple(runs)) for runs in grouped.values())
 
     @cached_property
+    def targets(self) -> list[str]:
+        """The names under which runs have errors of their own."""
+        return next((list(run.per_target) for run in self.runs if run.per_target), [])
+
+    @cached_property
+    def standardised(self) -> bool:
+        """Whether shapes are ranked on standardised errors, as they are with several targets."""
+        return any(run.standardised for run in self.runs)
+
+    @cached_property
     def answer(self) -> Answer:
-        return answer(self.shapes)
+        return answer(self.shapes, self.budgets)
+
+    @cached_property
+    def choice(self) -> Choice | None:
+        """With a goal: the smallest shape that meets it, or else the one that came closest."""
+        if self.goal is None:
+            return None
+        seeds = max(len(shape.runs) for shape in self.shapes)
+        return self.goal.choice([shape for shape in self.shapes if len(shape.runs) == seeds])
+
+    @property
+    def recommended(self) -> Choice | None:
+        return self.choice if self.choice and self.choice.met else None
+
+    @property
+    def recommended_file(self) -> str | None:
+        return RECOMMENDED_FILE if self.recommended else None
+
+    @property
+    def best_run(self) -> Run | None:
+        """The run that the goal chose, or else the best shape's, by validation error."""
+        if self.choice:
+            return self.choice.run
+        best = self.answer.best
+        return min(best.good, key=lambda run: run.error("val")) if best else None
 
     @property
     def network(self) -> Network | None:
-        """The best shape's network with the least validation error."""
-        if self.answer.best is None:
-            return None
-        return min(self.answer.best.good, key=lambda run: run.val_rmse or 0).network
+        """The network of `best_run`, from raw inputs to the targets' units."""
+        return self.best_run.network if self.best_run else None
 
     def shape(self, hidden: Sequence[int]) -> Shape:
         for shape in self.shapes:
@@ -60,34 +103,25 @@ class SweepResult:
 
     def warnings(self) -> list[str]:
         """What a reader should know before trusting the answer."""
-        trials = [trial for run in self.runs for trial in run.trials]
-        failed = Counter(trial.status for trial in trials)
-        notes = [
-            f"{failed[status]} of the {len(trials)} trainings {words}."
-            for status, words in (("diverged", "diverged"), ("dead", "went dead"))
-            if failed[status]
-        ]
-        best = self.answer.best
-        if best and best.mean("val") > 0.95 * self.baseline_rmse > 0:
-            notes.append("No shape did much better than a constant. Check the target and rates.")
-        for shape in self.shapes:
-            if shape in (best, self.answer.depth.shallow, self.answer.depth.deep):
-                notes += _rate_at_an_end(shape)
-        return notes
+        return list(wording.warnings(self))
 
     def table(self) -> tuple[list[str], list[list[object]]]:
         """A header, and a row for each shape."""
-        header = ["Hidden", "Depth", "Parameters", "Train", "Validation", "Test", "Seeds"]
-        return header, [
-            [s.label, s.depth, s.parameters, s.train_rmse, s.val_rmse, s.test_rmse, _seeds(s)]
-            for s in self.shapes
-        ]
+        return wording.shape_rows(self)
 
     def summary(self) -> dict[str, Any]:
+        chosen = self.choice and self.choice.summary(self.recommended_file)
         return {
             "title": self.title,
             **self.answer.summary(),
+            "goal": self.goal and asdict(self.goal),
+            "recommended": chosen if self.recommended else None,
+            "closest": None if self.recommended else chosen,
             "baseline_rmse": self.baseline_rmse,
+            "baselines": self.baselines,
+            "noise": self.noise,
+            "columns": asdict(self.columns),
+            "notes": self.columns.notes(),
             "warnings": self.warnings(),
             "shapes": [shape.summary() for shape in self.shapes],
             "runs": [run.summary() for run in self.runs],
@@ -95,30 +129,40 @@ class SweepResult:
 
     def to_json(self) -> dict[str, Any]:
         """The summary with all that is needed to draw and analyse the sweep again."""
-        runs = [run.to_json() for run in self.runs]
-        return self.summary() | {"runs": runs, "study": self.study, "environment": self.environment}
+        kept = {
+            name: getattr(self, name) for name in ("study", "environment", "budgets", "cautions")
+        }
+        return self.summary() | kept | {"runs": [run.to_json() for run in self.runs]}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "SweepResult":
         """The result without its networks, which are files of their own."""
         runs = tuple(map(Run.from_json, data["runs"]))
-        return cls(data["title"], runs, data["baseline_rmse"], data["study"], data["environment"])
+        return cls(
+            *(data["title"], runs, data["baseline_rmse"], data["study"], data["environment"]),
+            goal=Goal(**data["goal"]) if data.get("goal") else None,
+            columns=ColumnFacts(**data.get("columns", {})),
+            **{
+                name: data[name]
+                for name in data.keys() & {"budgets", "cautions", "baselines", "noise"}
+            },
+        )
 
     def plot_curves(self, ax: "Axes | None" = None, rows: str = "val") -> "Axes":
         """RMSE on the "val" or "train" rows against steps, with a band over the seeds."""
-        from depthwidth.training.sweeps.page import plot_curves
+        from depthwidth.training.sweeps.plots import plot_curves
 
         return plot_curves(self, ax, rows)
 
-    def plot_parameters(self, ax: "Axes | None" = None) -> "Axes":
-        """Validation RMSE against the number of parameters, for each depth."""
-        from depthwidth.training.sweeps.page import plot_parameters
+    def plot_parameters(self, ax: "Axes | None" = None, target: str | None = None) -> "Axes":
+        """Validation RMSE against size, with a line for each depth: of all targets, or of one."""
+        from depthwidth.training.sweeps.plots import plot_sizes
 
-        return plot_parameters(self, ax)
+        return plot_sizes(self, ax, target)
 
     def plot_heat_map(self, ax: "Axes | None" = None) -> "Axes":
-        """Validation RMSE by depth and width."""
-        from depthwidth.training.sweeps.page import plot_heat_map
+        """Validation RMSE by depth and width, or by depth and budget."""
+        from depthwidth.training.sweeps.plots import plot_heat_map
 
         return plot_heat_map(self, ax)
 
@@ -134,43 +178,6 @@ class SweepResult:
         return fragment(self)
 
     def __str__(self) -> str:
-        header, rows = self.table()
-        cells = [header, *([_cell(value) for value in row] for row in rows)]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        title = "".join(c if c.isprintable() else repr(c)[1:-1] for c in self.title)
-        lines = [f"Estimated RMSE for {title}", ""]
-        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        lines += [f"A constant has validation RMSE {readable(self.baseline_rmse)}.", ""]
-        for heading, text in self.answer.findings():
-            lines += [heading, textwrap.indent(textwrap.fill(text, 94), "  ")]
-        lines += self.warnings()
-        if self.folder is not None:
-            lines.append(f"Report: {self.folder / 'report.html'}")
-        return "\n".join(lines)
+        return wording.text(self)
 
     __repr__ = __str__
-
-
-def _rate_at_an_end(shape: Shape) -> list[str]:
-    """A note if every seed was still gaining at the lowest or the highest rate."""
-    for end, beside, word in ((0, 1, "lower"), (-1, -2, "higher")):
-        if all(
-            len(run.trials) > 1
-            and run.rate == run.trials[end].rate
-            and run.trials[beside].status == "ok"
-            and (run.val_rmse or 0) < 0.9 * (run.trials[beside].val_rmse or 0)
-            for run in shape.good
-        ):
-            return [f"{shape.label} may do better at a rate {word} than {shape.good[0].rate:g}."]
-    return []
-
-
-def _seeds(shape: Shape) -> str:
-    counts = Counter(run.status for run in shape.runs)
-    return ", ".join(f"{counts[s]} {s}" for s in ("ok", "diverged", "dead") if counts[s])
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return readable(value)
-    return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +11,29 @@ import numpy as np
 
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
-from depthwidth.target import Target, make_target
+from depthwidth.core.printing import counted
+from depthwidth.core.tables.table import quoted
+from depthwidth.exchange.targets import read_target
+from depthwidth.target import Target
+from depthwidth.target.box import Box
 from depthwidth.training.dataset import Dataset, Floats64, Scaling
-from depthwidth.training.sweeps.columns import Columns, read_columns
-from depthwidth.training.sweeps.options import MAX_CELLS, Sampling
+from depthwidth.training.sweeps.columns import ColumnFacts, Columns, read_columns
+from depthwidth.training.sweeps.options import (
+    MAX_CELLS,
+    Sampling,
+    TableOptions,
+    read_sampling,
+    read_table_options,
+)
+from depthwidth.training.sweeps.splits import split_rows
 
-_FORMULA_KEYS = ("formula", "box", "dist", "const")
-_TABLE_KEYS = ("data", "target", "features", "ignore", "decimal")
+_FORMULA_KEYS = ("formula", "box", "dist", "const", "model", "net", "unroll")
+_TABLE_KEYS = ("data", *TableOptions.KEYS, "split", "split_by", "missing")
 _FORMULA_SIZES = (100_000, 20_000, 20_000)
-_HELD_OUT_SHARE = 0.15
-_MIN_TABLE_ROWS = 10
+_FEW_GROUPS = 5
 _CELLS_AT_ONCE = 1 << 21
 _LARGEST = 1e100
-_SAMPLES, _SPLIT = 201, 202
+_SAMPLES = 201
 
 
 class Source(ABC):
@@ -35,6 +45,10 @@ class Source(ABC):
     input_names: tuple[str, ...]
     output_names: tuple[str, ...]
     sampling: Sampling
+    facts = ColumnFacts()
+    cautions: Sequence[str] = ()
+    standardised = False
+    _box: Box | None = None
 
     @abstractmethod
     def _blocks(self) -> Iterator[tuple[Floats64, Floats64]]:
@@ -46,8 +60,10 @@ class Source(ABC):
         inputs = np.empty((total, len(self.input_names)), np.float32)
         outputs = np.empty((total, len(self.output_names)), np.float32)
         filled = 0
+        lows, highs = np.full((2, len(self.input_names)), [[np.inf], [-np.inf]])
         for points, values in self._blocks():
-            if not max(points.max(), -points.min(), values.max(), -values.min()) <= _LARGEST:
+            lows, highs = np.minimum(lows, points.min(0)), np.maximum(highs, points.max(0))
+            if not max(highs.max(), -lows.min(), values.max(), -values.min()) <= _LARGEST:
                 raise InputError(f"The rows hold values beyond {_LARGEST:g}. Rescale them.")
             if filled == 0:
                 scalings = self._scalings(points, values)
@@ -63,7 +79,10 @@ class Source(ABC):
                 "Remove the outliers, or take a logarithm."
             )
         spans = (range(train), range(train, train + val), range(train + val, total))
-        return Dataset(inputs, outputs, *spans, *scalings, self.input_names, self.output_names)
+        lows, highs = self._box.nearest() if self._box else (lows, highs)
+        box = tuple(zip(lows.tolist(), highs.tolist(), strict=True))
+        names = (self.input_names, self.output_names)
+        return Dataset(inputs, outputs, *spans, *scalings, *names, box, self.standardised)
 
     def _scalings(self, points: Floats64, values: Floats64) -> tuple[Scaling, Scaling]:
         scale = self.sampling.scale
@@ -84,7 +103,7 @@ class Source(ABC):
 
 class FormulaSource(Source):
     def __init__(self, target: Target, sampling: Sampling) -> None:
-        self._target, self.sampling = target, sampling
+        self._target, self._box, self.sampling = target, target.box, sampling
         stored = target.to_json()
         domains = (f"{item['name']}={item.get('box') or item['dist']}" for item in stored["inputs"])
         self.title = f"{'; '.join(target.texts)} on {', '.join(domains)}"
@@ -120,64 +139,89 @@ class FormulaSource(Source):
 
 class TableSource(Source):
     def __init__(self, title: str, columns: Columns, sampling: Sampling) -> None:
-        self._columns, self.title, self.sampling = columns, title, sampling
+        self.title, self.sampling, self.facts = title, sampling, columns.facts
         self.input_names, self.output_names = columns.input_names, columns.output_names
-        rows = len(columns.inputs)
-        if rows < _MIN_TABLE_ROWS:
-            raise InputError(
-                f"The data has {rows} rows. Give at least {_MIN_TABLE_ROWS}, so that some can be "
-                "held out for validation and test."
-            )
-        if sampling.train_size is not None:
-            raise InputError(
-                f"{option('train_size')} would leave rows of the data unused. Set "
-                f"{option('val_size')} and {option('test_size')}, and the rest are trained on."
-            )
-        held_out = max(2, round(_HELD_OUT_SHARE * rows))
-        val, test = sampling.val_size or held_out, sampling.test_size or held_out
-        if rows - val - test < 2:
-            raise InputError(
-                f"Holding out {val:,} and {test:,} of {rows:,} rows leaves too few to train on. "
-                f"Lower {option('val_size')} or {option('test_size')}."
-            )
-        self.sizes = (rows - val - test, val, test)
+        self._parts = train, val, test = split_rows(columns, sampling)
+        self.sizes = (len(train), len(val), len(test))
         self._check_size()
+        self._inputs, self._outputs = self._filled(columns.inputs), columns.outputs
         digest = hashlib.sha256()
-        for array in (columns.inputs, columns.outputs):
+        # A plain random split follows from the seed. Any other depends on more columns.
+        order = self._parts if sampling.split or sampling.split_by else ()
+        for array in (self._inputs, self._outputs, *order):
             digest.update(np.ascontiguousarray(array, "<f8").data)
         self.identity = {
             "inputs": list(self.input_names),
             "outputs": list(self.output_names),
             "sha256": digest.hexdigest(),
         }
+        self.cautions = list(self._cautions(columns))
+
+    def _filled(self, inputs: Floats64) -> Floats64:
+        """The inputs with each gap set to its column's mean on the training rows."""
+        for column in np.flatnonzero(np.isnan(inputs).any(axis=0)):
+            values = inputs[:, column]
+            known = values[self._parts[0]]
+            if np.isnan(known).all():
+                raise InputError(
+                    f"{quoted(self.input_names[column])} has no value in the training rows, so it "
+                    f"has no mean. Leave it out with {option('ignore')}."
+                )
+            values[np.isnan(values)] = np.nanmean(known)
+        return inputs
+
+    def _cautions(self, columns: Columns) -> Iterator[str]:
+        if columns.groups is not None:
+            if (count := len(set(columns.groups[self._parts[2]]))) < _FEW_GROUPS:
+                yield (
+                    f"The test rows come from {counted(count, 'group')}. Other groups may give "
+                    "errors outside the intervals."
+                )
+        elif not self.sampling.split and "dates" in self.facts.left_out.values():
+            yield (
+                "The rows have dates, and were split at random. If they are a log, errors are too "
+                f"low: use {option('split', 'last')}."
+            )
+        for name, words in self.facts.categories.items():
+            if len({word.casefold() for word in words}) < len(words):
+                yield f"Some words of {quoted(name)} differ only in case, and were kept apart."
 
     def _blocks(self) -> Iterator[tuple[Floats64, Floats64]]:
-        rng = np.random.default_rng([_SPLIT, self.sampling.data_seed])
-        for rows in np.split(rng.permutation(sum(self.sizes)), [self.sizes[0]]):
-            yield self._columns.inputs[rows], self._columns.outputs[rows]
+        for rows in (self._parts[0], np.concatenate(self._parts[1:])):
+            yield self._inputs[rows], self._outputs[rows]
 
 
-def read_source(options: Mapping[str, Any], sampling: Sampling) -> Source:
+def read_source(options: Mapping[str, Any], version: int) -> Source:
+    source = _source(options, read_sampling(options), version)
+    source.standardised = version > 1 and len(source.output_names) > 1
+    if version == 1 and len(source.output_names) > 1:
+        source.cautions = [
+            *source.cautions,
+            "This study is of version 1, so weights and rates were chosen in the targets' own "
+            "units. To standardise them, use a new folder, and version = 2 in a spec.",
+        ]
+    return source
+
+
+def _source(options: Mapping[str, Any], sampling: Sampling, version: int) -> Source:
     formula_keys = [key for key in _FORMULA_KEYS if key in options]
     table_keys = [key for key in _TABLE_KEYS if key in options]
     if formula_keys and table_keys:
         raise InputError(
-            f"{formula_keys[0]} describes a formula, and {table_keys[0]} a table. Give only one."
+            f"{'A formula' if 'formula' in options else option(formula_keys[0])} does not go with "
+            f"{option(table_keys[0])}, which describes a table. Give only one."
         )
     if "data" in options:
-        data, columns = options["data"], read_columns(options)
+        data = options["data"]
+        columns = read_columns(data, read_table_options(options, version), sampling)
         name = Path(data).name if isinstance(data, str | os.PathLike) else "the data"
         return TableSource(f"{', '.join(columns.output_names)} in {name}", columns, sampling)
-    if "formula" not in options:
+    if not options.keys() & {"formula", "model"}:
         raise InputError(
-            "There is nothing to train on. Give a formula, a .toml spec, or "
+            f"There is nothing to train on. Give a formula, a .toml spec, {option('model')}, or "
             f"{option('data')} with {option('target')}."
         )
-    formula = options["formula"]
-    if not isinstance(formula, Target):
-        if isinstance(formula, str) and formula.lower().endswith((".csv", ".tsv")):
-            raise InputError(f"{formula} looks like a table. Give it as {option('data', formula)}.")
-        formula = make_target(*(options.get(key) for key in _FORMULA_KEYS))
-    elif len(formula_keys) > 1:
-        raise InputError(f"A Target has its domain already. Leave out {formula_keys[1]}.")
-    return FormulaSource(formula, sampling)
+    formula = options.get("formula")
+    if isinstance(formula, str) and formula.lower().endswith((".csv", ".tsv")):
+        raise InputError(f"{formula} looks like a table. Give it as {option('data', formula)}.")
+    return FormulaSource(read_target(**{key: options[key] for key in formula_keys}), sampling)

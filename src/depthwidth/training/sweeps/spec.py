@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,16 @@ from depthwidth.core.arguments import shown
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, as_text, read_limited
 from depthwidth.core.stamps import stamp, stamped_version
+from depthwidth.training.sweeps.options import VERSION, names_its_grid
 
-SPEC_VERSION = 1
 MAX_SPEC_BYTES = 1 << 18
 
+_SINCE_VERSION_2 = frozenset(
+    """model net unroll categories missing split split_by goal_rmse size_by polish extend_rates
+    baselines""".split()  # noqa: SIM905
+)
 # A spec may come from anyone, so it cannot name a scheduler to send the data to.
-KEYS = frozenset(
+KEYS = _SINCE_VERSION_2 | frozenset(
     """formula box dist const data target features ignore decimal hidden depths widths
     budgets seeds rates steps batch activation optimizer momentum schedule decay decay_every
     min_rate init keep scale train_size val_size test_size data_seed output workers""".split()  # noqa: SIM905
@@ -31,27 +36,35 @@ def names_a_spec(formula: object) -> bool:
     return isinstance(formula, os.PathLike)
 
 
-def read_spec(path: PathLike) -> dict[str, Any]:
-    """The spec's options, with paths taken from its own folder."""
+def rules_for(options: Mapping[str, Any], version: int) -> int:
+    """A spec of version 1 that names its shapes and rates keeps training what it did."""
+    is_old = version == 1 and names_its_grid(options) and not options.keys() & _SINCE_VERSION_2
+    return 1 if is_old else VERSION
+
+
+def read_spec(path: PathLike) -> tuple[dict[str, Any], int]:
+    """The spec's options, with paths taken from its own folder, and its version."""
     path = Path(path.strip() if isinstance(path, str) else path)
     options = _parse(path)
-    stamped_version(options, "spec", SPEC_VERSION, path)
+    version = stamped_version(options, "spec", VERSION, path)
     options = {key: value for key, value in options.items() if key not in stamp("spec", 1)}
     for key in options:
         if key not in KEYS:
             raise InputError(f"{path} has the unknown key {shown(key)}. {_suggestion(key)}")
-    for key in ("box", "dist", "const"):
+    for key in ("box", "dist", "const", "net"):
         _check_table(path, key, options.get(key, {}))
     formula = options.get("formula", "")
     if not all(isinstance(text, str) for text in (formula if type(formula) is list else [formula])):
         raise InputError(f'{path}: formula must be text. Write it as formula = "x*y".')
     options.setdefault("output", path.stem if path.suffix else f"{path.name}-sweep")
-    for key in options.keys() & {"data", "output"}:
+    for key in options.keys() & {"data", "output", "model"}:
         options[key] = _beside(path, key, options[key])
+    for name, value in options.get("net", {}).items():
+        options["net"][name] = _beside(path, name, value)
     for name, value in options.get("const", {}).items():
         if isinstance(value, str) and re.search(r"\.(csv|tsv|txt)$", value, re.IGNORECASE):
             options["const"][name] = str(_beside(path, name, value))
-    return options
+    return options, version
 
 
 def _parse(path: Path) -> dict[str, Any]:

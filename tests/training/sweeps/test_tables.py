@@ -1,0 +1,183 @@
+"""Tables as people have them, up to the rows that would be trained on."""
+
+import numpy as np
+import pytest
+
+from depthwidth.core.errors import InputError
+from depthwidth.network import Layer, Network
+from depthwidth.training.sweeps.noise import estimate_noise
+from depthwidth.training.sweeps.study import Study
+
+ROWS = range(40)
+
+
+@pytest.fixture
+def source(tmp_path):
+    """The source of a table with these columns, besides x = row / 4 and the target y = row."""
+
+    def make(columns, version=2, units=None, **options):
+        columns = {"x": [k / 4 for k in ROWS], **columns, "y": columns.get("y", ROWS)}
+        rows = [columns, *([units] if units else []), *zip(*columns.values(), strict=True)]
+        (tmp_path / "t.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+        return Study({"data": tmp_path / "t.csv", "target": "y", **options}, version).source
+
+    return make
+
+
+def joined(parts):
+    return [row for part in parts for row in part]
+
+
+def raw(source):
+    """The unscaled inputs, and the target's values in each part."""
+    data = source.dataset()
+    inputs = data.inputs / data.input_scaling.gain + data.input_scaling.centre
+    target = np.rint(data.outputs[:, 0] / data.output_scaling.gain + data.output_scaling.centre)
+    return inputs, [target[span].astype(int).tolist() for span in data.parts.values()]
+
+
+def test_words_become_one_input_for_each_category(source):
+    found = source({"fuel": ["gas", " oil", "None", "gas "] * 10})
+    assert found.input_names == ("x", "fuel=None", "fuel=gas", "fuel=oil")
+    assert found.facts.categories == {"fuel": ["None", "gas", "oil"]}
+    inputs, parts = raw(found)
+    assert inputs[:, 1:].argmax(axis=1).tolist() == [[1, 2, 0, 1][k % 4] for k in joined(parts)]
+    assert source({"line": [1, 2] * 20}, categories="line").input_names[1:] == ("line=1", "line=2")
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "kind"),
+    [
+        ("id", "{}", "identifiers"),
+        ("sampleID", "10{}", "identifiers"),
+        ("Run No.", "{}", "identifiers"),
+        ("tag", "R-{}", "identifiers"),
+        ("hash", "{}f3a9c1d", "identifiers"),
+        ("when", "2024-03-01T10:{:02}:00Z", "dates"),
+        ("when", "1.3.2024 10:{:02}", "dates"),
+        ("when", "3 Jan 19{:02}", "dates"),
+        ("when", "10:{:02}", "dates"),
+        ("timestamp", "17000000{:02}", "dates"),
+        ("acid", "{}", None),
+        ("time", "{}", None),
+        ("pipe ID", "0.{:02}5", None),
+    ],
+)
+def test_identifiers_and_dates_are_left_out_and_named(source, name, cell, kind):
+    found = source({name: [cell.format(k) for k in ROWS]})
+    assert found.facts.left_out == ({name: kind} if kind else {})
+    assert (name in found.input_names) != (name in " ".join(found.facts.notes()))
+
+
+def test_a_numbered_identifier_is_kept_on_request_and_in_an_old_study(source):
+    assert source({"id": ROWS}, features=["id"]).input_names == ("id",)
+    assert source({"id": ROWS}, version=1).input_names == ("x", "id")
+
+
+@pytest.mark.parametrize("cells", [[*range(39), "seven"], [f"{k % 4} kg" for k in ROWS]])
+def test_damaged_numbers_are_not_taken_for_words(source, cells):
+    with pytest.raises(InputError, match=r"column 'mass'.*not a finite number"):
+        source({"mass": cells}, missing="drop")
+
+
+GAPS = {
+    "a": ["" if k in (3, 4) else k % 7 for k in ROWS],
+    "fuel": ["n/a" if k == 5 else ["gas", "oil"][k % 2] for k in ROWS],
+    "y": ["NaN" if k == 6 else k for k in ROWS],
+}
+
+
+def test_empty_cells_are_refused_with_the_choices(source, cli):
+    source(GAPS, missing="drop")
+    outcome = cli("sweep", "--data", "t.csv", "--target", "y")
+    assert outcome.status == 2
+    assert all(text in outcome.err for text in ("row 8", "--missing drop", "--missing mean"))
+
+
+def test_dropping_counts_the_rows(source):
+    found = source(GAPS, missing="drop")
+    assert sorted(joined(raw(found)[1])) == [0, 1, 2, *range(7, 40)]
+    assert "Dropped 4 rows with a missing value." in found.facts.notes()
+
+
+def test_gaps_get_the_mean_of_the_training_rows_and_no_target_is_made_up(source):
+    found = source(GAPS, missing="mean")
+    assert (found.facts.filled, found.facts.dropped_rows) == ({"a": 2, "fuel": 1}, 1)
+    inputs, parts = raw(found)
+    mean = np.mean([k % 7 for k in parts[0] if k not in (3, 4)])
+    assert inputs[joined(parts).index(3), 1] == pytest.approx(mean)
+
+
+def test_arrays_may_have_gaps_and_are_not_changed():
+    points = np.where(np.arange(20) == 4, np.nan, np.arange(20.0))[:, None]
+    found = Study({"data": (points, np.arange(20)), "missing": "mean"}).source
+    assert found.facts.filled == {"x": 1}
+    assert np.isnan(points[4, 0])
+
+
+@pytest.mark.parametrize(
+    ("row", "units"),
+    [(["[1/s]", "", "kW"], {"x": "1/s", "y": "kW"}), (["-", "", "(%)"], {"y": "%"})],
+)
+def test_a_row_under_the_header_is_read_as_units(source, row, units):
+    found = source({"fuel": ["gas", "oil"] * 20}, units=row)
+    assert (found.facts.units, sum(found.sizes)) == (units, 40)
+
+
+@pytest.mark.parametrize("split", ["random", "last"])
+def test_groups_stay_whole(source, split):
+    found = source({"lot": [f"L{k // 3}" for k in ROWS]}, split_by="lot", split=split)
+    parts = raw(found)[1]
+    groups = [{k // 3 for k in part} for part in parts]
+    assert sum(map(len, groups)) == len(set.union(*groups)) == 14
+    assert sorted(joined(parts)) == list(ROWS)
+    assert all(4 <= len(part) <= 8 for part in parts[1:])
+    assert (max(parts[0]) < min(parts[1]) < min(parts[2])) == (split == "last")
+    assert found.input_names == ("x",)
+
+
+def test_two_groups_are_too_few(source):
+    with pytest.raises(InputError, match="2 groups"):
+        source({"lot": ["a", "b"] * 20}, split_by="lot")
+
+
+@pytest.mark.parametrize(
+    ("dates", "latest"),
+    [
+        (None, range(34, 40)),
+        ([f"2024-01-01 {23 - k // 2}:{59 - k:02}" for k in ROWS], range(6)),
+        ([f"{k % 20 + 1}/{2 - k // 20}/2024" for k in ROWS], range(14, 20)),
+        ([f"{2 - k // 20}/{k % 20 + 1}/24" for k in ROWS], range(14, 20)),
+        ([f"{k % 10 + 1}.{k // 10 + 1}.2024" for k in ROWS], range(34, 40)),
+        ([f"5 May 2024 {k // 2 % 12 + 1}:{k:02} {'AP'[k < 12]}M" for k in ROWS], range(6, 12)),
+    ],
+)
+def test_the_latest_rows_are_held_out(source, dates, latest):
+    found = source({"logged": dates} if dates else {}, split="last")
+    assert sorted(raw(found)[1][2]) == list(latest)
+
+
+def test_dates_that_could_be_in_two_orders_are_refused(source):
+    with pytest.raises(InputError, match="day or the month"):
+        source({"logged": [f"{k * 7 % 12 + 1}/{k % 5 + 1}/2024" for k in ROWS]}, split="last")
+
+
+def test_eval_reads_the_words_that_a_network_was_trained_on(cli, tmp_path):
+    layer = Layer(np.array([[1.0, 10, 20]]), np.zeros(1))
+    Network((layer,), "relu", ("x", "fuel=gas", "fuel=oil"), ("y",)).save(tmp_path / "n.onnx")
+    (tmp_path / "t.csv").write_text("fuel,x\noil,1\ngas,2\n")
+    assert [line.split(",")[-1] for line in cli("eval", "n.onnx", "t.csv").out.split()] == [
+        *("y", "21.0", "12.0")
+    ]
+    (tmp_path / "t.csv").write_text("fuel,x\noil,1\ncoal,2\n")
+    assert "'coal' is not a known category" in cli("eval", "n.onnx", "t.csv").err
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.3])
+def test_the_noise_is_found_even_by_way_of_a_poor_model(noise):
+    rng = np.random.default_rng(0)
+    points = rng.uniform(-1, 1, (600, 3))
+    values = np.sin(2 * points[:, 0]) + points[:, 1] ** 3 + rng.normal(0, noise, 600)
+    data = Study({"data": (points, 50 * values)}).source.dataset()
+    line = Network((Layer(np.array([[0.8, 0.5, 0]]), np.zeros(1)),))
+    assert estimate_noise(data, line, [])["y"] == pytest.approx(50 * noise, rel=0.15, abs=0.02)
