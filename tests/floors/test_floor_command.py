@@ -116,7 +116,8 @@ def test_radial_questions_reach_their_floors(cli):
 
 def test_from_python():
     result = depthwidth.floor("x*y", {"x": (-1, 1), "y": (-1, 1)}, hidden=np.array([3, 3]))
-    assert result.floor == pytest.approx(1 / 512)
+    # One diagonal gets at most one of the last three neurons, and so 4·2 pieces.
+    assert 0.9999 / 128 < result.floor <= 1 / 128
     assert pickle.loads(pickle.dumps(result)) == result
     for hidden in ("3,3", [2.5], [True]):
         with pytest.raises(InputError, match=r"hidden is .* whole number of at least 1"):

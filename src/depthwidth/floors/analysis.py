@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,13 +13,15 @@ from depthwidth.core.rigor import Interval, Rational, rational, working_precisio
 from depthwidth.floors import counting
 from depthwidth.floors.decimals import figure_down, most_meant_by
 from depthwidth.floors.request import MAX_INPUTS, check_depth, check_hidden, check_norm
-from depthwidth.floors.sources import Source, mse_sources, sup_sources
+from depthwidth.floors.slices import Slices
+from depthwidth.floors.sources import Source, curved_outputs, mse_sources, sup_sources
 from depthwidth.floors.witness import Bound, Witness, corners, displacement, unit_vector
 from depthwidth.target import Target
 from depthwidth.target.formula.poles import proven_ranges
 
 _ZERO = Rational(0)
 _RETUNINGS = 8
+_BISECTIONS = 14
 
 
 @contextmanager
@@ -80,7 +83,18 @@ class Floors:
             return figure_down(self._for_pieces(pieces).at(pieces))
 
     def for_hidden(self, hidden: Sequence[int]) -> float:
-        return self.at(counting.most_pieces(check_hidden(hidden)))
+        """The error that every network with these hidden layers must make."""
+        sizes = check_hidden(hidden)
+        low = self.at(counting.most_pieces(sizes))
+        if not (low > 0 and self._excludes(sizes, low)):
+            return low
+        high = 2 * low
+        while high < 1e300 and self._excludes(sizes, high):
+            low, high = high, 2 * high
+        for _ in range(_BISECTIONS):
+            middle = low / 2 + high / 2
+            low, high = (middle, high) if self._excludes(sizes, middle) else (low, middle)
+        return low
 
     def least_pieces(self, eps: float) -> int:
         """The fewest linear pieces that could reach `eps`: any fewer err by more."""
@@ -88,12 +102,33 @@ class Floors:
 
     def least_width(self, eps: float, depth: int) -> int:
         """The least width that could reach `eps`, or 0 if an affine map is not ruled out."""
-        return counting.least_width(self.least_pieces(eps), check_depth(depth))
+        depth = check_depth(depth)
+        start = counting.least_width(self.least_pieces(eps), depth)
+        return counting.least(lambda width: not self._excludes((width,) * (depth - 1), eps), start)
 
     def least_neurons(self, eps: float, depth: int | None = None) -> int:
         """The fewest hidden neurons that could reach `eps` at this depth, or at any."""
         depth = None if depth is None else check_depth(depth)
-        return counting.least_neurons(self.least_pieces(eps), depth)
+        along_lines = counting.least_neurons(self.least_pieces(eps), depth)
+        with _proving():
+            counts = [one.least_neurons(most_meant_by(eps), depth) for one in self._slices]
+        return max([along_lines, *counts])
+
+    def last_layer(self, earlier: Sequence[int], eps: float) -> list[int]:
+        """The fewest neurons of a last hidden layer with positive, and with negative, weights."""
+        with _proving():
+            counts = (one.last_layer(earlier, most_meant_by(eps)) for one in self._slices)
+            return max(counts, key=sum, default=[0, 0])
+
+    def _excludes(self, hidden: Sequence[int], eps: float) -> bool:
+        return sum(self.last_layer(hidden[:-1], eps)) > sum(hidden[-1:])
+
+    @cached_property
+    def _slices(self) -> list[Slices]:
+        """With one input, or for a mean square, slices add nothing to lines."""
+        assert self.target.box is not None
+        parts = curved_outputs(self.target.formula, self.target.box) if self.norm == "sup" else ()
+        return [Slices(part) for part in parts if part.dimension > 1]
 
     def witness_at(self, pieces: int) -> Witness | None:
         pieces = whole("pieces", pieces, 1)

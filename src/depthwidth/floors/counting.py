@@ -27,12 +27,16 @@ def least_width(pieces: int, depth: int) -> int:
     return least(lambda width: (width + 1) ** (depth - 1) >= pieces)
 
 
-def least_neurons(pieces: int, depth: int | None = None) -> int:
-    """A given number of neurons makes the most pieces when spread evenly over all the layers."""
+def even_layers(neurons: int, depth: int | None) -> dict[int, int]:
+    """How many layers have each size, when the neurons are spread evenly, which cuts the most."""
+    layers = max(1, neurons if depth is None else min(neurons, depth - 1))
+    size, larger = divmod(neurons, layers)
+    return {size + 1: larger, size: layers - larger}
 
+
+def least_neurons(pieces: int, depth: int | None = None) -> int:
     def suffices(neurons: int) -> bool:
-        layers = max(1, neurons if depth is None else min(neurons, depth - 1))
-        size, larger = divmod(neurons, layers)
-        return bool((size + 2) ** larger * (size + 1) ** (layers - larger) >= pieces)
+        layers = even_layers(neurons, depth).items()
+        return bool(math.prod((size + 1) ** count for size, count in layers) >= pieces)
 
     return least(suffices)

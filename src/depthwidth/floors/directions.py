@@ -30,9 +30,10 @@ def _affordable_points(part: Restriction, effort: float) -> int:
     return int(effort * _WORK / (part.cost + 4 * part.dimension))
 
 
-def _bending(first: Values, middle: Values, last: Values) -> Values:
-    """Second differences, without those that rounding could explain."""
-    gap = np.abs(first / 4 - middle / 2 + last / 4)
+def _bending(first: Values, middle: Values, last: Values, sign: int = 0) -> Values:
+    """Second differences of that sign, or either, without those that rounding could explain."""
+    gap = first / 4 - middle / 2 + last / 4
+    gap = sign * gap if sign else np.abs(gap)
     return np.nan_to_num(np.where(gap > 4e-16 * np.abs(middle), gap, 0.0), posinf=0.0)
 
 
@@ -59,9 +60,12 @@ def _first_directions(part: Restriction, count: int, rng: np.random.Generator) -
 
 
 def best_segment(
-    part: Restriction, samples: int, effort: float
+    part: Restriction, samples: int, effort: float, sign: int = 0
 ) -> tuple[float, dict[int, tuple[float, float]]]:
-    """A segment of the cube on which ∫√|f″| is large: that score, and each axis's two ends."""
+    """A segment of the cube on which ∫√|f″| is large: that score, and each axis's two ends.
+
+    A `sign` counts only the stretches that are convex, for 1, or concave, for −1.
+    """
     size, rng = part.dimension, np.random.default_rng(0)
     points = _affordable_points(part, effort)
     samples = max(3, min(samples, points // 16 | 1))
@@ -70,7 +74,7 @@ def best_segment(
 
     def scores(segments: Values) -> Values:
         found = _values(part, segments[:, None, 0] * (1 - along) + segments[:, None, 1] * along)
-        bends = _bending(found[:, :-2], found[:, 1:-1], found[:, 2:])
+        bends = _bending(found[:, :-2], found[:, 1:-1], found[:, 2:], sign)
         return np.asarray(np.sqrt(bends).sum(axis=1))
 
     if size == 1:

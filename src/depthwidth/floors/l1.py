@@ -1,7 +1,7 @@
 """Theorem 3's δ: how far a function of the L1 norm is from every line, on a thin shell."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -10,17 +10,13 @@ from depthwidth.core.errors import InputError
 from depthwidth.core.exact import exact_number
 from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.core.rigor import (
-    Ball,
     Interval,
-    Polynomial,
     Rational,
-    lower,
     rational,
-    upper,
     working_precision,
 )
 from depthwidth.floors.decimals import figure_down, figure_up
-from depthwidth.floors.radial.pieces import PolynomialPiece, fit_pieces, squared_gap
+from depthwidth.floors.l1_width import Shell, crossed_share, distance_from_lines
 from depthwidth.target import Target
 from depthwidth.target.distributions.norms import AffineNorm
 from depthwidth.target.formula.graph import Formula
@@ -28,7 +24,6 @@ from depthwidth.target.formula.radial import radial_form
 
 RATE = "Ω̃(min{1/ε, exp(Ω(d))})"
 
-_MAX_PIECES = 2000
 _LARGEST = 10**30
 _STRICTLY_BELOW = 1 - Rational(1, 2**100)
 
@@ -44,6 +39,9 @@ class ShellFloor:
     shell: float
     delta: float
     delta_upper: float
+    min_width: int | None = None
+    """No narrower depth-2 ReLU network reaches `mse` under `distribution`. Proven."""
+    distribution: str | None = None
 
     @property
     def mse(self) -> float:
@@ -56,6 +54,8 @@ class ShellFloor:
             "delta_upper": self.delta_upper,
             "label": "proven",
             "mse": self.mse,
+            "min_width": self.min_width,
+            "distribution": self.distribution,
             "width_rate": RATE if self.delta else None,
             "width_rate_label": "asymptotic",
             "radius": self.radius,
@@ -70,11 +70,15 @@ class ShellFloor:
                 f"Proven: a line is within MSE {rounded_up(self.delta_upper)} of the function "
                 f"{where}.\nTheorem 3 gives nothing here. Choose a shell in which it bends."
             )
+        width = (
+            "Write the formula with norm1(x) to get a number of neurons for its dimension."
+            if self.min_width is None
+            else f"Proven: under {self.distribution}, it needs width at least {self.min_width:,}."
+        )
         return (
             f"Proven: every line has MSE above δ = {rounded_down(self.delta, 6)} {where}.\n"
             f"Asymptotic: under some distribution on that L1 ball, a depth-2 ReLU network needs "
-            f"width {RATE} for MSE δ/2 = {rounded_down(self.mse, 6)}.\n"
-            "The theorem's constants are unknown, so it gives no number of neurons."
+            f"width {RATE} for MSE δ/2 = {rounded_down(self.mse, 6)}.\n{width}"
         )
 
 
@@ -89,39 +93,17 @@ def l1_shell_floor(target: Target, *, radius: object, shell: object) -> ShellFlo
     profile, scale = _profile(target)
     span = Interval(rational(scale * start), rational(scale * start * (1 + thickness)))
 
-    def mass(cell: Interval) -> Rational:
-        return cell.radius / span.radius
-
-    # A coarse fit gives the size of δ, which says how fine the second must be.
-    pieces = fit_pieces(profile, span, mass, Rational(0), 48)
-    goal = _distance_from_lines(pieces, span) / 10**20
-    # Finer pieces cannot get under the rounding of their own coefficients.
-    if goal > min(piece.polynomial(piece.cell.middle) ** 2 for piece in pieces) / 10**72:
-        pieces = fit_pieces(profile, span, mass, goal, _MAX_PIECES)
-    distance = Ball(_distance_from_lines(pieces, span)).sqrt()
-    gap = Ball(squared_gap(pieces, mass)).sqrt()
-    least = max(lower(distance - gap), Rational(0)) ** 2
+    least, most = distance_from_lines(profile, span)
     delta = figure_down(least * _STRICTLY_BELOW)
-    greatest = figure_up(upper(distance + gap) ** 2)
+    greatest = figure_up(most)
     if math.isinf(greatest):
         raise InputError("δ is past the range of float64. Scale the formula down.")
-    return ShellFloor(float(start), float(thickness), delta, greatest)
-
-
-def _distance_from_lines(pieces: list[PolynomialPiece], span: Interval) -> Rational:
-    """The exact mean squared residual of the best line, from the first two Legendre moments."""
-    centred = Polynomial([-span.middle / span.radius, 1 / span.radius])
-
-    def mean(factor: Polynomial | None) -> Rational:
-        total = Rational(0)
-        for piece in pieces:
-            primitive = (
-                piece.polynomial * (piece.polynomial if factor is None else factor)
-            ).integral()
-            total += primitive(piece.cell.hi) - primitive(piece.cell.lo)
-        return total / (2 * span.radius)
-
-    return mean(None) - mean(Polynomial([1])) ** 2 - 3 * mean(centred) ** 2
+    found = ShellFloor(float(start), float(thickness), delta, greatest)
+    if target.inputs == 1 or not delta:
+        return found
+    rays = Shell(start, thickness, Rational(1), least, crossed_share(target.inputs, thickness))
+    law = f"radial(p=1, min={start}, max={start * (1 + thickness)})"
+    return replace(found, min_width=rays.least_width(rational(delta) / 2), distribution=law)
 
 
 def _profile(target: Target) -> tuple[Formula, Fraction]:

@@ -45,11 +45,15 @@ class Floor:
     witness: Witness | None = None
     """None when the floor is zero."""
     paper: PaperForm = PaperForm()
+    last_layer: tuple[int, ...] | None = None
+    """Where slices prove more than a line: the last layer's neurons that bend up, and down."""
 
     def summary(self) -> dict[str, Any]:
         figures = {name: value for name, value in vars(self).items() if value is not None}
         if self.hidden is not None:
             figures["hidden"] = list(self.hidden)
+        if self.last_layer is not None:
+            figures["last_layer"] = dict(zip(("up", "down"), self.last_layer, strict=True))
         return {
             **figures,
             "status": "proven",
@@ -59,7 +63,14 @@ class Floor:
         }
 
     def __str__(self) -> str:
-        lines = [*self._shape_lines(), *self._eps_lines(), *_witness_lines(self.witness)]
+        lines = [*self._shape_lines(), *self._eps_lines()]
+        if self.last_layer:
+            up, down = map(_count, self.last_layer)
+            lines.append(
+                f"  Slices show more than a line: to do better takes {up} neurons that bend the "
+                f"output up and {down} that bend it down, in the last hidden layer."
+            )
+        lines += _witness_lines(self.witness)
         return "\n".join([*lines, "Proven for every ReLU network, in real arithmetic."])
 
     def _shape_lines(self) -> list[str]:
@@ -103,22 +114,29 @@ def answer(
     constant = floors.theorem_constant()
     if hidden is not None:
         pieces = counting.most_pieces(hidden)
+        error = floors.for_hidden(hidden)
+        sliced = error > floors.at(pieces)
         return Floor(
             floors.norm,
             hidden,
             pieces,
-            floors.at(pieces),
+            error,
+            last_layer=tuple(floors.last_layer(hidden[:-1], error)) if sliced else None,
             depth=len(hidden) + 1,
             witness=floors.witness_at(pieces),
             paper=_paper_floor(constant, floors.norm, hidden),
         )
     assert eps is not None
+    width, last_layer = depth and floors.least_width(eps, depth), None
+    if depth and width and width > counting.least_width(floors.least_pieces(eps), depth):
+        last_layer = tuple(floors.last_layer((width - 1,) * (depth - 2), eps))
     return Floor(
         floors.norm,
         eps=eps,
         depth=depth,
         min_pieces=floors.least_pieces(eps),
-        min_width=depth and floors.least_width(eps, depth),
+        min_width=width,
+        last_layer=last_layer,
         min_neurons=floors.least_neurons(eps, depth),
         witness=floors.witness_for(eps),
         paper=PaperForm(min_width=depth and _paper_width(constant, floors.norm, eps, depth)),

@@ -79,7 +79,7 @@ class Source:
         return Packing(self.curvature.part, self.curvature.fine_cells, barely_more)
 
 
-def _boxes(formula: Formula, box: Box) -> Iterator[Restriction]:
+def curved_outputs(formula: Formula, box: Box) -> Iterator[Restriction]:
     """The outputs that are not affine, as many as the work allows."""
     work = count = 0
     for output, root in enumerate(formula.outputs):
@@ -95,7 +95,7 @@ def _boxes(formula: Formula, box: Box) -> Iterator[Restriction]:
 
 def sup_sources(formula: Formula, box: Box) -> list[Source]:
     """The segment that is best for many pieces, and those that may be better for few."""
-    parts = list(_boxes(formula, box))
+    parts = list(curved_outputs(formula, box))
     chosen = []
     for samples in (_FINE, _COARSE) if parts else ():
         searched = [(*best_segment(part, samples, 1 / len(parts)), part.output) for part in parts]
@@ -112,7 +112,7 @@ def sup_sources(formula: Formula, box: Box) -> list[Source]:
 
 def mse_sources(formula: Formula, box: Box) -> list[list[Source]]:
     """For each output that is searched, the sources of its mean squared error."""
-    parts = list(_boxes(formula, box))
+    parts = list(curved_outputs(formula, box))
     groups = []
     for part in parts:
         axis, is_separable = _best_separate_axis(part)

@@ -52,10 +52,10 @@ def test_the_stated_limits_on_the_radius_are_accepted():
     assert all(shell_of("z^2", radius, 0.1, inputs="z").delta > 0 for radius in ("1e-30", "1e30"))
 
 
-def test_the_rate_is_only_asymptotic():
+def test_the_rate_is_asymptotic_and_the_width_is_proven():
     result = shell_of("relu(norm1(x) - 1)", 0.95, 0.1)
     assert result.summary()["width_rate_label"] == "asymptotic"
-    assert "min_width" not in result.summary()
+    assert result.summary()["min_width"] == 4
     assert "4.66156e-05" in str(result)
 
 

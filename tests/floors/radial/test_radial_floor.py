@@ -114,15 +114,15 @@ def test_the_hard_distribution_has_a_floor():
 
 
 @pytest.mark.parametrize(
-    ("text", "law", "reason"),
+    ("text", "dimension", "law", "reason"),
     [
-        ("norm2(x) <= 1", "radial(min=0.5, max=2)", "min=0"),
-        ("norm2(x) <= 5", UNIFORM, "finds nothing"),
-        ("norm2(x) <= 5", "eldan_shamir()", "first zero"),
+        ("norm2(x) <= 1", 2, "radial(min=0.5, max=2)", "min=0"),
+        ("norm2(x) <= 5", 5, UNIFORM, "finds nothing"),
+        ("norm2(x) <= 5", 5, "eldan_shamir()", "first zero"),
     ],
 )
-def test_a_zero_floor_says_why(text, law, reason):
-    result = floor_of(text, 5, law, hidden=(10,))
+def test_a_zero_floor_says_why(text, dimension, law, reason):
+    result = floor_of(text, dimension, law, hidden=(10,))
     assert result.floor == 0
     assert reason in str(result)
 
@@ -137,8 +137,8 @@ def test_a_zero_floor_says_why(text, law, reason):
         ("norm2(x) <= 1", 5, {"eps": math.nan}, "positive"),
         ("norm2(x) <= 1", 5, {"hidden": (10**301,)}, "out of range"),
         ("norm2(x) <= 1", 1, {"hidden": (10,)}, "one input"),
-        ("norm1(x) <= 1", 5, {"hidden": (10,)}, "radius=0.95"),
-        ("x[0] * norm2(x)", 5, {"hidden": (10,)}, "one L2 norm"),
+        ("norm1(x) <= 1", 5, {"hidden": (10,)}, "Use radial.p=1"),
+        ("x[0] * norm2(x)", 5, {"hidden": (10,)}, "one norm"),
         ("1/norm2(x)", 5, {"hidden": (10,)}, "undefined"),
         ("sqrt(1 - norm2(x))", 5, {"hidden": (10,)}, "undefined at some norms"),
     ],
@@ -154,3 +154,13 @@ def test_the_command_reaches_both_floors(cli):
     hinge = ("floor", "relu(norm1(x) - 1)", "--box", "x[9]=-1:1")
     shell = cli(*hinge, "--radius", "0.95", "--shell", "0.1", "--json")
     assert shell.json["delta"] == pytest.approx(4.66157e-5, rel=1e-5)
+
+
+@pytest.mark.parametrize("text", ["norm2(x) <= 1", "exp(-norm2(x)^2)"])
+def test_a_law_with_a_hole_has_a_floor_that_no_fit_is_under(text):
+    target = make_target(text, dist={"x[3]": "radial(p=2, min=0.5, max=2)"})
+    points = target.sample(np.random.default_rng(0), 40_000)
+    features = chebyshev.chebvander(points / 2, 20)[..., ::2].reshape(len(points), -1)
+    weights = np.full(len(points), 1 / len(points))
+    achieved = weights @ least_squares(features, target(points)[:, 0], weights)[1] ** 2
+    assert achieved / 300 < floor(target, hidden=(3,)).floor <= achieved

@@ -21,8 +21,8 @@ from depthwidth.core.rigor import (
     upper,
     working_precision,
 )
+from depthwidth.floors.pieces import PolynomialPiece, fit_pieces
 from depthwidth.floors.radial.bound import Expansion
-from depthwidth.floors.radial.pieces import PolynomialPiece, fit_pieces
 from depthwidth.floors.radial.spectrum import estimated_shares, shares
 from depthwidth.floors.radial.weight import Weight
 from depthwidth.target import make_target

@@ -1,4 +1,4 @@
-"""What no depth-2 network can do for a function of the L2 norm under a radial distribution."""
+"""What no depth-2 network can do for a function of a norm under a radial distribution."""
 
 import math
 from dataclasses import dataclass
@@ -11,16 +11,18 @@ from depthwidth.core.errors import InputError
 from depthwidth.core.printing import rounded_down
 from depthwidth.core.rigor import Ball, Rational, float_down, lower, rational, working_precision
 from depthwidth.floors.decimals import figure_down, most_meant_by
+from depthwidth.floors.l1_width import best_shell
 from depthwidth.floors.radial.bound import Expansion, expand_profile
+from depthwidth.floors.radial.off_centre import past_the_hole
 from depthwidth.floors.radial.search import choose_weight
 from depthwidth.target import Target
-from depthwidth.target.distributions.radial_laws import LevelLaw, level_law
+from depthwidth.target.distributions.radial_laws import BesselSquared, LevelLaw, level_law
 from depthwidth.target.formula.evaluate import evaluate
 from depthwidth.target.formula.radial import RadialForm, radial_form
 
 MAX_WIDTH = 10**300
 _LARGEST_SCALE = 10**80
-_HOLE = "The proof needs mass around the centre, which this distribution lacks: try min=0."
+_HOLE = "In the plane the proof needs mass around the centre, which this law lacks: try min=0."
 _NOTHING = (
     "The proof finds nothing at this size. It is strongest in high dimension, for a profile that "
     "jumps or bends where the distribution has mass."
@@ -32,7 +34,8 @@ _FIRST_ZERO = " Under eldan_shamir() it sees only the norms below the density's 
 class RadialFloor:
     """Every depth-2 network of at most `width` neurons has an MSE of at least `floor`.
 
-    It holds for any weights, and any activation that is bounded on bounded intervals.
+    It holds for any weights. The method `ridge` covers any activation that is bounded on bounded
+    intervals, and `rays`, for the L1 norm, covers ReLU.
     """
 
     width: int
@@ -47,6 +50,7 @@ class RadialFloor:
     proof: dict[str, float] | None = None
     """The weight that the proof used, rounded."""
     note: str | None = None
+    method: str = "ridge"
 
     def summary(self) -> dict[str, Any]:
         asked = {"hidden": [self.width]}
@@ -57,7 +61,7 @@ class RadialFloor:
             "norm": "mse",
             "depth": 2,
             "label": "proven",
-            "method": "ridge",
+            "method": self.method,
             "dimension": self.dimension,
             "distribution": self.distribution,
             "proof": self.proof,
@@ -76,7 +80,8 @@ class RadialFloor:
                 "Proven: a depth-2 network needs a width of at least "
                 f"{width_text(self.min_width)} for MSE {self.eps}"
             )
-        lines = [claim, f"{setting}, whatever its weights and activation.", self.note]
+        scope = " and activation" if self.method == "ridge" else ", if its activation is ReLU"
+        lines = [claim, f"{setting}, whatever its weights{scope}.", self.note]
         return "\n".join(filter(None, lines))
 
 
@@ -91,9 +96,12 @@ def radial_floor(
 ) -> RadialFloor:
     """The MSE floor for `hidden=(width,)`, or the width that an MSE of `eps` needs."""
     _check_request(hidden, depth, norm)
-    form, law = _radial_problem(target)
+    form, whole_law = _radial_problem(target)
+    if form.norm.order == 1:
+        return _l1_floor(target, form, whole_law, hidden[0] if hidden else 0, eps)
+    form, law = past_the_hole(form, whole_law)
     minorants = law.minorants()
-    setting = law.dimension, str(target.distribution)
+    setting = target.inputs, str(target.distribution)
     width = int(hidden[0]) if hidden else 0
     if not minorants:
         return RadialFloor(width, 0.0, 0.0, *setting, eps, None if eps is None else 0, note=_HOLE)
@@ -121,9 +129,24 @@ def radial_floor(
         "density_share": figure_down(expansion.share),
         "terms": len(expansion.squares),
     }
-    note = None if floor > 0 else _NOTHING + (_FIRST_ZERO if len(minorants) > 1 else "")
+    note = None if floor > 0 else _NOTHING + (_FIRST_ZERO if isinstance(law, BesselSquared) else "")
     rmse = figure_down(lower(Ball(floor).sqrt()))
     return RadialFloor(width, figure_down(floor), rmse, *setting, eps, min_width, proof, note)
+
+
+def _l1_floor(
+    target: Target, form: RadialForm, law: LevelLaw, width: int, eps: float | None
+) -> RadialFloor:
+    found = best_shell(form.profile, law, width, eps)
+    min_width = None
+    if eps is not None:
+        min_width = found.least_width(most_meant_by(eps))
+        width = max(min_width - 1, 0)
+    floor = found.floor(width)
+    rmse = figure_down(lower(Ball(floor).sqrt()))
+    setting = target.inputs, str(target.distribution), eps, min_width
+    note = None if floor > 0 else _NOTHING
+    return RadialFloor(width, figure_down(floor), rmse, *setting, found.summary(), note, "rays")
 
 
 def _proven_width(expansion: Expansion, width: int, eps: float) -> tuple[int, Rational]:
@@ -174,14 +197,8 @@ def _radial_problem(target: Target) -> tuple[RadialForm, LevelLaw]:
     form = radial_form(target.formula)
     if form is None:
         raise InputError(
-            "Under a distribution, a floor is known only for a function of one L2 norm, such as "
+            "Under a distribution, a floor is known only for a function of one norm, such as "
             f"norm2(A @ x + b) <= 1. Give a {option('box')} for the floor from curvature."
-        )
-    if form.norm.order == 1:
-        raise InputError(
-            "No floor with constants is known for a function of the L1 norm under a distribution. "
-            f"For Theorem 3's asymptotic one, name a thin shell, as {option('radius', 0.95)} "
-            f"with {option('shell', 0.1)}."
         )
     law = level_law(target.distribution, form.norm)
     if not 1 / _LARGEST_SCALE < law.scale < _LARGEST_SCALE:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from depthwidth.core.rigor import Ball, Interval, Polynomial, Rational, lower, rational
-from depthwidth.floors.radial.pieces import PolynomialPiece, fit_pieces, squared_gap
+from depthwidth.floors.pieces import PolynomialPiece, fit_pieces, squared_gap
 from depthwidth.floors.radial.spectrum import estimated_shares, shares
 from depthwidth.floors.radial.weight import Weight
 from depthwidth.network import FloatArray

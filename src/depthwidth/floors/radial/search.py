@@ -9,6 +9,7 @@ from scipy.linalg import eigh_tridiagonal
 from scipy.special import betaln, xlogy
 
 from depthwidth.core.rigor import Rational, float_down, rational
+from depthwidth.floors.radial.off_centre import Excess
 from depthwidth.floors.radial.spectrum import estimated_shares
 from depthwidth.floors.radial.weight import Weight, recurrence
 from depthwidth.network import FloatArray
@@ -28,7 +29,7 @@ class Choice(NamedTuple):
 
 
 def choose_weight(
-    form: RadialForm, law: LevelLaw, minorants: Sequence[Minorant], width: int
+    form: RadialForm, law: LevelLaw | Excess, minorants: Sequence[Minorant], width: int
 ) -> Choice:
     # The quadrature sees only low degrees, so a width that puts them all in reach is cut down.
     while not (shares := estimated_shares(law.dimension, width, _NODES))[_NODES // 2] > 0.01:

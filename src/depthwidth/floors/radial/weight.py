@@ -16,7 +16,7 @@ from depthwidth.core.rigor import (
     upper,
     working_precision,
 )
-from depthwidth.floors.radial.pieces import PolynomialPiece
+from depthwidth.floors.pieces import PolynomialPiece
 from depthwidth.target.distributions.radial_laws import Minorant
 
 _BETA_BITS = 320

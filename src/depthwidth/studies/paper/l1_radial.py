@@ -9,7 +9,7 @@ from depthwidth.compiler import build
 from depthwidth.core.page import Picture, Table
 from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.core.rigor import float_up, rational
-from depthwidth.floors.l1 import RATE, l1_shell_floor
+from depthwidth.floors.l1 import RATE, ShellFloor, l1_shell_floor
 from depthwidth.studies.paper.radial_plots import plot_shells
 from depthwidth.studies.paper.section import Case, Claim, Section, Settings
 from depthwidth.target import make_target
@@ -53,19 +53,20 @@ def section(settings: Settings) -> Section:
         f"over {rows[0]['seeds']} seed(s), on test points. Training shows what is enough, and "
         "never what is needed: a ratio above 1 is a failure of training.",
     ]
-    claims = [_rate_claim(rows), _delta_claim(), _exact_claim(exact)]
+    claims = [_rate_claim(rows), _width_claim(), _delta_claim(), _exact_claim(exact)]
     title = "Theorem 3: functions of the L1 norm"
     data = {"shells": rows, "exact": exact}
     return Section(title, _STATEMENT, method, claims, pictures, [_table(rows)], data)
 
 
-def _delta(shell: Fraction) -> float:
-    target = make_target(FORMULA, box={"x[2]": (-2, 2)})
-    return l1_shell_floor(target, radius=1 - shell / 2, shell=shell).delta
+def _floor(shell: Fraction, dimension: int = 2) -> ShellFloor:
+    target = make_target(FORMULA, box={f"x[{dimension}]": (-2, 2)})
+    return l1_shell_floor(target, radius=1 - shell / 2, shell=shell)
 
 
 def _train(settings: Settings, dimension: int, shell: Fraction) -> list[dict[str, Any]]:
-    radius, delta = 1 - shell / 2, _delta(shell)
+    floor = _floor(shell, dimension)
+    radius, delta = 1 - shell / 2, floor.delta
     result = settings.sweep(
         f"l1-radial/d{dimension}-shell{float(shell):g}",
         FORMULA,
@@ -79,6 +80,7 @@ def _train(settings: Settings, dimension: int, shell: Fraction) -> list[dict[str
             "dimension": dimension,
             "shell": float(shell),
             "delta": delta,
+            "min_width": floor.min_width,
             "width": shape.hidden[0],
             "mse_over_delta": shape.mean("test") ** 2 / delta if shape.good else None,
             "steps": result.study["steps"],
@@ -119,10 +121,22 @@ def _rate_claim(rows: Sequence[Case]) -> Claim:
     )
 
 
+def _width_claim() -> Claim:
+    """Holds if the proven width stays above 0.2/ε while ε falls a thousandfold."""
+    powers = (3, 4, 5, 6)
+    widths = [_floor(Fraction(1, 10**power), 100).min_width or 0 for power in powers]
+    return Claim.tested(
+        "Theorem 3: that width, with our constants",
+        all(5 * width > 10**power for width, power in zip(widths, powers, strict=True)),
+        f"In 100 dimensions, with the norm uniform on the shell, δ/2 provably needs a width of "
+        f"{widths[0]:,} at ε = 0.001, and {widths[-1]:,} at ε = 0.000001.",
+    )
+
+
 def _delta_claim() -> Claim:
     """Holds if δ/ε² moves by less than a factor of 2 while ε² falls a millionfold."""
     shells = [Fraction(1, 10**power) for power in (1, 2, 3, 4)]
-    deltas = [_delta(shell) for shell in shells]
+    deltas = [_floor(shell).delta for shell in shells]
     ratios = [delta / float(shell) ** 2 for delta, shell in zip(deltas, shells, strict=True)]
     return Claim.tested(
         "Theorem 3: δ is of order ε² for the hinge",

@@ -44,5 +44,7 @@ def build_rows(
         # A tie keeps the shallower network, so that its rows share one file.
         if found and (best is None or (found.neurons, found.width) < (best.neurons, best.width)):
             best = found
-        rows.append(DepthResult(request.eps, depth, floors.least_pieces(request.eps), best))
+        eps = request.eps
+        least = floors.least_width(eps, depth), floors.least_neurons(eps, depth)
+        rows.append(DepthResult(eps, depth, floors.least_pieces(eps), *least, best))
     return rows

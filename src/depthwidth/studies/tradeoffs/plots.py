@@ -122,7 +122,10 @@ def plot_errors(result: "Tradeoff", ax: Axes | None = None, eps: float | None = 
 def _draw_floor(ax: Axes, rows: Sequence[DepthResult], ends: tuple[float, float]) -> None:
     """Draw the floor at every depth: a line between far rows would shade possible shapes."""
     depths = range(max(2, math.ceil(ends[0])), math.floor(ends[1]) + 1)
-    floors = [float(counting.least_width(rows[0].min_pieces, depth)) for depth in depths]
+    floors = []
+    for depth in depths:
+        deeper = [row.min_width for row in rows if row.depth >= depth]
+        floors.append(float(max([counting.least_width(rows[0].min_pieces, depth), *deeper])))
     marked = [depths.index(row.depth) for row in rows]
     label = "Floor: proven least width"
     ax.plot(depths, floors, "s-", color=style.FLOOR, ms=5, markevery=marked, label=label)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from depthwidth.floors import counting
 from depthwidth.network import Network
 
 
@@ -30,7 +29,7 @@ class Trained:
 class DepthResult:
     """One row: `network` has the fewest neurons that we can build for `eps` within `depth`.
 
-    That accuracy is proven to need `min_pieces` linear pieces along some line, so no network within
+    That accuracy is proven to need `min_pieces` linear pieces along some line. No network within
     that depth is under `min_width` or `min_neurons`. `narrower` is set if one narrower than
     `network` was found. After training, `error_floor` is the proven least error of any weights at
     the layer sizes of `network`.
@@ -39,18 +38,12 @@ class DepthResult:
     eps: float
     depth: int
     min_pieces: int
+    min_width: int
+    min_neurons: int
     network: Network | None
     narrower: Network | None = None
     error_floor: float | None = None
     trained: Trained | None = None
-
-    @property
-    def min_width(self) -> int:
-        return counting.least_width(self.min_pieces, self.depth)
-
-    @property
-    def min_neurons(self) -> int:
-        return counting.least_neurons(self.min_pieces, self.depth)
 
     @property
     def width(self) -> int | None:
