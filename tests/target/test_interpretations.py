@@ -26,7 +26,8 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def graph(text, box=None, const=None):
-    formula = make_target(text, box or {"x": "0:1", "y": "0:1"}, const=const).formula
+    # Under laws, as a box would have limits taken and branches joined.
+    formula = make_target(text, dist=dict.fromkeys(box or "xy", "normal()"), const=const).formula
     return formula, formula.outputs[0]
 
 

@@ -26,7 +26,8 @@ BOX = {"x": (-1, 1), "y": (-1, 1)}
 
 
 def graph(formula, box=BOX, **keywords):
-    return make_target(formula, box, **keywords).formula
+    """Under laws, as a box would have limits taken and branches joined."""
+    return make_target(formula, dist=dict.fromkeys(box, "normal()"), **keywords).formula
 
 
 def test_numbering_is_that_of_format_version_1():

@@ -3,15 +3,19 @@
 import math
 import subprocess
 import sys
+from itertools import product
 
+import mpmath
 import numpy as np
 import pytest
 import sympy
+from scipy import special
 
 from depthwidth.core.errors import InputError
 from depthwidth.target import make_target
 from depthwidth.target.formula.calls import ALIASES, FUNCTION_NAMES
 from depthwidth.target.formula.limits import MAX_CHARACTERS, MAX_NESTING
+from depthwidth.target.formula.spelling import intended
 
 BOX = {"x": (0.1, 1), "y": (0.1, 2), "v[3]": (-1, 1)}
 X, Y, V = 0.7, 1.3, np.array([0.2, -0.5, 0.9])
@@ -64,6 +68,24 @@ def value(formula):
         ("[[1, 2], [3, 4]] @ [x, y]", [X + 2 * Y, 3 * X + 4 * Y]),
         ("[x <= y, x ≥ y, x < 0.7 + y, y > x, 1 < 1, 1 <= 1]", [1, 0, 1, 1, 0, 1]),
         ("0 <= v < 0.5", [1, 0, 0]),
+        ("cot(x) + 2*sec(y) + 4*csc(y)", 1 / math.tan(X) + 2 / math.cos(Y) + 4 / math.sin(Y)),
+        ("[deg2rad(x), rad2deg(y), np.sinc(x)]", [np.deg2rad(X), np.rad2deg(Y), np.sinc(X)]),
+        ("cbrt(v) + sign(v) + silu(v)", np.cbrt(V) + np.sign(V) + V * special.expit(V)),
+        ("[logsumexp(v), logaddexp(x, y)]", [special.logsumexp(V), np.logaddexp(X, Y)]),
+        ("softmax(v)", special.softmax(V)),
+        ("softmax([x, y, 1, 2, 3])", special.softmax([X, Y, 1, 2, 3])),
+        ("floor(3*v) + 10*ceil(3*v)", np.floor(3 * V) + 10 * np.ceil(3 * V)),
+        ("mod(v, 0.375) + 10*mod(v, -x)", np.mod(V, 0.375) + 10 * np.mod(V, -X)),
+        ("floor(1e4*v + 0.5)", np.floor(1e4 * V + 0.5)),
+        ("atan2(v, x)", np.arctan2(V, X)),
+        ("atan2(y, v) + 10*arctan2(-y, v)", np.arctan2(Y, V) + 10 * np.arctan2(-Y, V)),
+        ("atan2(v, v[1])", np.arctan2(V, V[1])),
+        ("atan2(v^2, -x)", np.arctan2(V**2, -X)),
+        ("np.where(v > 0, sqrt(v), -1)", [0.2**0.5, -1, 0.9**0.5]),
+        ("1 if x > 1 else 2 if y < 1 else 3 + x", 3 + X),
+        ("v < 0 or v > 0.5 and x < y", [0, 1, 1]),
+        ("(v > 0) & ~(v > 0.5) | (x == y)", [1, 0, 0]),
+        ("[not x < y, not not x, x != y, where(x - y, 2, 3)]", [0, 1, 1, 2]),
         (["x*y", "v"], [X * Y, *V]),
         ("(" * MAX_NESTING + "x" + ")" * MAX_NESTING, X),
     ],
@@ -90,6 +112,12 @@ def test_every_alias_names_a_function():
         ("sin + 1", "sin is a function"),
         ("sine(x)", "Did you mean sin?"),
         ("SQRT(x)", "Did you mean sqrt?"),
+        ("sqtr(x)", "Did you mean sqrt?"),
+        ("sigmod(x)", "Did you mean sigmoid?"),
+        ("x if x < 1", "else is missing"),
+        ("x % 2", "mod(x, 2)"),
+        ("sympy.sinc(x)", "Write sin(x)/x"),
+        ("softmax(x)", "takes one vector"),
         ("x + z", "z has no box"),
         ("x +", "ends too early"),
         ("(x + 1", "never closed"),
@@ -132,6 +160,34 @@ def test_refusal(formula, words):
         value(formula)
     assert words in str(refusal.value)
     assert len(str(refusal.value)) < 500
+
+
+def test_a_hint_never_names_a_different_function():
+    others = {*dir(np), *dir(math), *dir(special), *dir(sympy.functions), *dir(mpmath)}
+    others |= {"elu", "selu", "celu", "relu6", "softmin", "sind", "cosd", "sqr", "arccot", "arcsec"}
+    hints = {name: intended(name, [*FUNCTION_NAMES, *ALIASES]) for name in others}
+    for name, hint in hints.items():
+        assert hint is None or hint.lower().replace("_", "") == name.lower().replace("_", "")
+
+
+def test_the_words_of_a_branch_are_still_names():
+    target = make_target("not - if*or + and", dict.fromkeys(["not", "if", "or", "and"], (0, 9)))
+    assert target([1, 2, 3, 4]).item() == -1
+
+
+def test_sympy_branches():
+    x, y = sympy.symbols("x y")
+    expression = sympy.Piecewise(
+        (sympy.sinc(x), (x < 0) & ~(y > 1)),
+        (sympy.Mod(x, 2) + sympy.Heaviside(y), (x < 1) | sympy.Eq(y, 2)),
+        (sympy.sqrt(x - 1) * sympy.sign(y), x >= 1),
+    )
+    target = make_target(2 * expression, {x: (-1, 2), y: (-1, 2)})
+    for point in product([-1, 0, 0.5, 1, 2], repeat=2):
+        expected = 2 * float(expression.subs(dict(zip((x, y), point, strict=True))))
+        assert target(point).item() == pytest.approx(expected, abs=1e-14)
+    with pytest.raises(InputError, match="undefined at x = 1"):
+        make_target(sympy.Piecewise((x, x < 1)), {x: (0, 2)})
 
 
 @pytest.mark.parametrize("lead", ["", "x +\t", "x + " * 1000])

@@ -90,11 +90,11 @@ def test_the_order_of_questions_does_not_matter():
         ("1/(x^2-0.6*x+0.09)", "0:1", r"has a pole .* at x = 0\.3"),
         ("exp(exp(x))", "0:10", r"exp\(exp\(x\)\) overflows at x = 10\..*Shrink the box"),
         ("tan(x)", "0:pi/2", r"tan\(x\) may have a pole"),
-        ("sqrt(sin(x))", "0:pi", r"may be undefined.*relu\(sin\(x\)\)"),
+        ("sqrt(sin(pi*x)*(1+x)-sin(pi*x))", "0:1", r"may be undefined.*write relu\("),
         ("asin(x)", "0:2", r"asin\(x\) is undefined at x = 2\. .* x stays between -1 and 1"),
         ("acosh(x)", "0:2", r"undefined at x = 0\. .* x stays at least 1"),
         ("atanh(x)", "0:1", r"undefined at x = 1\. .* x stays strictly between -1 and 1"),
-        ("1/((x<=0.5)-0.5)", "0:1", "may have a pole"),
+        ("1/(floor(1000*x)-0.5)", "0:1", "may have a pole"),
     ],
 )
 def test_faults_are_named_and_doubts_say_may(text, box, message):

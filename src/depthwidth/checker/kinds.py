@@ -53,7 +53,7 @@ def proven(network: Network, target: Target, certificate: Certificate) -> dict[s
         if key in certificate and key not in kind.fields:
             raise malformed(f"one of kind {name} can hold no {key!r}")
     figures = {"kind": name, **_function(kind.checker)(network, target, certificate)}
-    return {**figures, "statement": kind.statement(network, figures)}
+    return {**figures, "statement": " ".join([kind.statement(network, figures), *target.notes])}
 
 
 def claimed(network: Network) -> dict[str, Any]:
@@ -63,7 +63,7 @@ def claimed(network: Network) -> dict[str, Any]:
     kind = KINDS[certificate.kind]
     figures = {key: certificate[key] for key in ("kind", *kind.fields) if key in certificate}
     statement = kind.statement(network, _unpadded(figures) if kind.padded else figures)
-    return {**figures, "statement": statement}
+    return {**figures, "statement": " ".join([statement, *certificate.get("notes", ())])}
 
 
 def _unpadded(figures: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Compiles a formula into a network with a proven error."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from depthwidth.checker import check
 from depthwidth.compiler.advice import explain, refuse_overflow
 from depthwidth.compiler.alternatives import Alternatives
+from depthwidth.compiler.jumps import find_jumps, refuse_jumps
 from depthwidth.compiler.request import Request
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
@@ -13,7 +14,7 @@ from depthwidth.core.rigor import working_precision
 from depthwidth.exchange.targets import ModelSource, read_target
 from depthwidth.network import Network
 from depthwidth.target import Target
-from depthwidth.target.formula.graph import Indicator
+from depthwidth.target.formula.graph import is_indicator
 
 __all__ = ["Builder", "build"]
 
@@ -57,9 +58,10 @@ def build(
     target = read_target(formula, box, dist, const, model=model, net=net, unroll=unroll)
     dtype = getattr(dtype, "__name__", str(dtype))
     for_indicators = margin is not None or mse is not None or tune or sample is not None
-    if eps is not None or not (for_indicators or _has_indicator(target)):
+    if eps is not None or not (for_indicators or is_indicator(target.formula)):
         if for_indicators or activation != "relu":
-            _refuse_indicator(target)
+            if is_indicator(target.formula):
+                _refuse_eps()
             names = ", ".join(map(option, ("margin", "mse", "tune", "sample", "activation")))
             raise InputError(
                 f'{names} are for indicators, such as "norm2(x) <= 1". '
@@ -85,15 +87,18 @@ class Builder:
     """Builds one target to several requests, and analyses and fits it only once."""
 
     def __init__(self, target: Target) -> None:
-        _refuse_indicator(target)
         if target.box is None:
+            if is_indicator(target.formula):
+                _refuse_eps()
             raise InputError(
                 f"{option('eps')} is a bound at every point of a box. Give each variable a range "
                 f"in {option('box')}, not a law."
             )
         self._alternatives = Alternatives(target)
+        self._target, self._jumps = target, find_jumps(target)
 
     def attempt(self, request: Request) -> Network | None:
+        refuse_jumps(self._target, self._jumps, [request.eps], [0.0])
         with working_precision():
             refuse_overflow(self._alternatives.first(request), request.dtype)
             found = self._alternatives.smallest(request)
@@ -110,14 +115,9 @@ class Builder:
             raise explain(self._alternatives.first(request), request)
 
 
-def _has_indicator(target: Target) -> bool:
-    return any(isinstance(node, Indicator) for node in target.formula.nodes)
-
-
-def _refuse_indicator(target: Target) -> None:
-    if _has_indicator(target):
-        raise InputError(
-            f"An indicator jumps, so no continuous network is within {option('eps')} of it "
-            f"everywhere. Use {option('mse')} for a mean squared error, or {option('margin')} to "
-            "be exact away from the boundary."
-        )
+def _refuse_eps() -> NoReturn:
+    raise InputError(
+        f"An indicator jumps, so no continuous network is within {option('eps')} of it "
+        f"everywhere. Use {option('mse')} for a mean squared error, or {option('margin')} to "
+        "be exact away from the boundary."
+    )

@@ -15,10 +15,19 @@ from depthwidth.compiler.constructions.kinks import ExactLine, Larger, Sum
 from depthwidth.compiler.constructions.rotations import EuclideanNorm
 from depthwidth.compiler.constructions.smooth import Smooth
 from depthwidth.compiler.constructions.squares import Multiplication, Span
+from depthwidth.compiler.constructions.stairs import Stairs
 from depthwidth.compiler.variables import Merging, Variables
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import Interval, Rational, float_down, float_up, rational
-from depthwidth.target.formula.graph import Formula, Input, Linear, Maximum, Product, Shortfall
+from depthwidth.target.formula.graph import (
+    Formula,
+    Input,
+    Linear,
+    Maximum,
+    Product,
+    Shortfall,
+    jumps,
+)
 from depthwidth.target.formula.ranges import Ranges
 from depthwidth.target.formula.roots import euclidean_terms
 from depthwidth.target.formula.univariate import Terms, piecewise_linear, restrict, terms_of
@@ -101,12 +110,15 @@ class Cutter:
         step: dict[str, Any] = {"node": position}
         interval = self._ranges[position]
         is_slight = isinstance(node, Shortfall) or interval.radius <= _UNSEEN * interval.magnitude
-        if is_slight or position in variables.constant:
+        if is_slight or position in variables.constant or position in variables.jumping:
             constant = Sum((), interval.middle, float_up(interval.radius))
             yield Operation(position, (), constant, {"rule": "constant", **step})
         elif isinstance(node, Linear):
             terms, parts = terms_of(node), []
-            for variable, group in variables.groups(node).items():
+            for variable, group in (
+                *variables.groups(node).items(),
+                *variables.stairs(node).items(),
+            ):
                 if len(group) > 1:
                     first = next(iter(group.values()))
                     key = tuple((term, terms.pop(term) / first) for term in group)
@@ -142,6 +154,8 @@ class Cutter:
     def _curve(self, value: int, terms: Terms, argument: int, step: dict[str, Any]) -> Operation:
         curve, interval = restrict(self._formula, terms, argument), self._ranges[argument]
         key = curve, interval, isinstance(self._formula.nodes[argument], Input)
+        if key not in self._curves and any(map(jumps, curve.nodes)):
+            self._curves[key] = Stairs(Curve(*key))
         if key not in self._curves:
             graph = piecewise_linear(curve, interval)
             self._smooth_curves += graph is None

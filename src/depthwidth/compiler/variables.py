@@ -7,12 +7,14 @@ from typing import Literal
 
 from depthwidth.target.formula.graph import (
     Formula,
+    Indicator,
     Input,
     Linear,
     Maximum,
     Node,
     Product,
     Shortfall,
+    jumps,
     left_slope,
     operands,
 )
@@ -37,6 +39,10 @@ class Variables:
         """Nodes that their users see as a variable, or as an affine function of one."""
         self.seen_as: dict[int, int] = {}
         """The variable that a node's users see in it."""
+        self.jumping: set[int] = set()
+        """Nodes that jump. Each is built as the middle of its range, and is no part of a curve."""
+        self._stairs: dict[int, int | None] = {}
+        """For a node that is constant between jumps: their variable, if they all have one."""
         self._directions: dict[tuple[tuple[int, Fraction], ...], int] = {}
         for position, node in enumerate(formula.nodes):
             self._classify(position, node)
@@ -49,7 +55,10 @@ class Variables:
             return
         variables = {self.seen_as[operand] for operand in varying}
         straight = all(operand in self.affine for operand in varying)
-        if isinstance(node, Linear):
+        if self._jumps(position, node, varying):
+            self.jumping.add(position)
+            self._start(position, position)
+        elif isinstance(node, Linear):
             variable = variables.pop() if len(variables) == 1 else self._shared(node, variables)
             if variable is not None and (straight or self._merging != "none"):
                 self.seen_as[position] = variable
@@ -71,6 +80,25 @@ class Variables:
             if len(used) == 1:
                 self.argument[position] = varying[0]
             self._start(position, position)
+
+    def _jumps(self, position: int, node: Node, varying: list[int]) -> bool:
+        if varying and all(operand in self._stairs for operand in varying):
+            first, *others = {self._stairs[operand] for operand in varying}
+            self._stairs[position] = None if others else first
+            return not isinstance(node, Linear)
+        if jumps(node):
+            self._stairs[position] = (
+                self.seen_as[varying[0]] if isinstance(node, Indicator) else None
+            )
+            return True
+        return isinstance(node, Product) and any(map(self._is_half_step, varying))
+
+    def _is_half_step(self, position: int) -> bool:
+        """Whether the node is a comparison less 1/2. The best guess of its multiples is zero."""
+        match self._formula.nodes[position]:
+            case Linear(((term, weight),), constant):
+                return term in self.jumping and weight == -2 * constant
+        return False
 
     def _start(self, position: int, variable: int) -> None:
         self.seen_as[position] = variable
@@ -103,4 +131,12 @@ class Variables:
         for term, weight in terms_of(node).items():
             if term not in self.constant and term not in self.affine:
                 found[self.seen_as[term]][term] = weight
+        return found
+
+    def stairs(self, node: Linear) -> dict[int, Terms]:
+        """The terms of a sum that are constant between their jumps, by their variable."""
+        found: defaultdict[int, Terms] = defaultdict(dict)
+        for term, weight in terms_of(node).items():
+            if (variable := self._stairs.get(term)) is not None:
+                found[variable][term] = weight
         return found

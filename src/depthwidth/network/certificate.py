@@ -69,6 +69,7 @@ def make_certificate(
     """A certificate whose `proof` names the nodes of `target.formula`, which is stored with it."""
     head = {**stamp("certificate", FORMAT_VERSION), "format": FORMAT_VERSION, "kind": kind}
     claim = {"target": target.to_json(), "bound": bound, **figures}
+    claim |= {"notes": list(target.notes)} if target.notes else {}
     return Certificate({**head, **claim, "graph": graph_to_json(target.formula), "proof": proof})
 
 

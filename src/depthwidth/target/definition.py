@@ -35,6 +35,8 @@ class Target:
     stated_eps: tuple[float | None, ...] = field(default=(), repr=False, compare=False)
     stated_rtol: tuple[float | None, ...] = field(default=(), repr=False, compare=False)
     """For each output, the tolerances that its model states. They are not stored."""
+    notes: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """Sentences that say where the target is defined though its text is not."""
 
     @property
     def inputs(self) -> int:
@@ -84,10 +86,13 @@ class Target:
         stored = {key: data[key] for key in ("formulas", "inputs", "constants")}
         stored.update({key: data[key] for key in MODEL_KEYS if data.get(key)})
         later = f" after {counted(description.unroll, 'step')}" if description.unroll else ""
+        box = _joined_box(domains)
+        formula, notes = formula_of(description, shorthands, box)
         return Target(
-            formula=formula_of(description, shorthands),
+            formula=formula,
+            notes=notes,
             texts=tuple(text + later for text in description.texts),
-            box=_joined_box(domains),
+            box=box,
             distribution=None if len(domains) > 1 or isinstance(domains[0], Box) else domains[0],
             _domains=tuple(domains),
             _stored=copy.deepcopy({**stored, "formulas": list(description.texts)}),

@@ -15,6 +15,8 @@ from depthwidth.target.formula.arrays import Value, array, described, entries, s
 from depthwidth.target.formula.boxes import read_box
 from depthwidth.target.formula.builder import GraphBuilder, Scalar, Shorthands
 from depthwidth.target.formula.constants import constant_value
+from depthwidth.target.formula.editor import Editor
+from depthwidth.target.formula.extension import extended
 from depthwidth.target.formula.graph import Formula
 from depthwidth.target.formula.lowering import Function, lower
 from depthwidth.target.formula.stored_functions import stored_function
@@ -24,11 +26,13 @@ _UNDEFINED = 'Add a line "{name} = ..." for a step, or "{name} in 0:1" for an in
 _Names = dict[str, Value | Function]
 
 
-def formula_of(description: Description, shorthands: Shorthands | None = None) -> Formula:
-    """The graph of the outputs. A step that is used twice is one part of it."""
+def formula_of(
+    description: Description, shorthands: Shorthands | None = None, box: Box | None = None
+) -> tuple[Formula, tuple[str, ...]]:
+    """The graph of the outputs, in which a step that is used twice is one part, and notes on it."""
     variables = description.variables
     inputs = [name for variable in variables for name in variable.scalar_names]
-    builder = GraphBuilder(inputs, shorthands)
+    builder = Editor(inputs, shorthands, box)
     names = _fixed_values(builder, description)
     state = _split(map(builder.input, range(len(inputs))), variables)
     for _ in range(description.unroll or 1):
@@ -38,7 +42,7 @@ def formula_of(description: Description, shorthands: Shorthands | None = None) -
         if description.unroll:
             state.update(_next_state(builder, description, values))
     outputs = [entry for value in values for entry in entries(value)]
-    return builder.finish(outputs, _output_names(description.outputs, values, names))
+    return extended(builder, outputs, _output_names(description.outputs, values, names))
 
 
 def _split(scalars: Iterable[Scalar], variables: Sequence[Variable]) -> dict[str, Value]:
@@ -172,6 +176,6 @@ def _law(variable: Variable, description: Description) -> Distribution:
 
     def affine_map(text: str) -> Formula:
         needed = _needed_for(description, text)
-        return formula_of(replace(needed, texts=[text], variables=[variable], places={}))
+        return formula_of(replace(needed, texts=[text], variables=[variable], places={}))[0]
 
     return read_law(variable.text, len(variable.scalar_names), affine_map)

@@ -20,7 +20,7 @@ from depthwidth.studies.tradeoffs.result import Tradeoff
 from depthwidth.studies.tradeoffs.rows import DepthResult
 from depthwidth.studies.tradeoffs.scaling import Growth
 from depthwidth.target import Target
-from depthwidth.target.formula.graph import Indicator
+from depthwidth.target.formula.graph import is_indicator
 
 if TYPE_CHECKING:
     from depthwidth.training.sweeps.schedule import Listener
@@ -122,7 +122,7 @@ def tradeoff(
 
 
 def _refuse_indicator(target: Target) -> None:
-    if any(isinstance(node, Indicator) for node in target.formula.nodes):
+    if is_indicator(target.formula):
         raise InputError(
             f"An indicator jumps, so no network is within {option('eps')} of it everywhere. For "
             "its mean squared error, use `depthwidth build --mse` and `depthwidth floor --dist`."

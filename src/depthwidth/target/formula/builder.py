@@ -2,16 +2,18 @@
 
 A saved network checks only while its text keeps the same normal form, in any order of nodes.
 
-No rewrite may hide an undefined value: `x/x`, `0*log(x)` and `sqrt(x)^2` keep their faults.
+No rewrite here may hide an undefined value: `x/x`, `0*log(x)` and `sqrt(x)^2` keep their faults.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
 from depthwidth.core.errors import InputError
 from depthwidth.core.exact import MAX_NUMBER_BITS
-from depthwidth.core.rigor import rational, to_fraction
+from depthwidth.core.rigor import Interval, rational, to_fraction, working_precision
+from depthwidth.target.box import Box
+from depthwidth.target.formula.enclosure import INTERVALS, Undefined, enclose_step
 from depthwidth.target.formula.graph import (
     Call,
     Formula,
@@ -59,7 +61,15 @@ def number(value: Fraction) -> Scalar:
 class GraphBuilder:
     """Scalar arithmetic that records a graph. New nodes take the current `label`."""
 
-    def __init__(self, input_names: Sequence[str], shorthands: Shorthands | None = None) -> None:
+    def __init__(
+        self,
+        input_names: Sequence[str],
+        shorthands: Shorthands | None = None,
+        box: Box | None = None,
+    ) -> None:
+        self.box = box
+        self._intervals: dict[int, Interval | None] = {}
+        self._truths: set[int] = set()
         self.label = self.place = ""
         self.shorthands = shorthands or {}
         self._input_names = tuple(input_names)
@@ -121,6 +131,9 @@ class GraphBuilder:
     def scaled(self, factor: Fraction, value: Scalar) -> Scalar:
         return self.combine([(factor, value)])
 
+    def difference(self, left: Scalar, right: Scalar) -> Scalar:
+        return self.combine([(ONE, left), (MINUS_ONE, right)])
+
     def total(self, values: Iterable[Scalar]) -> Scalar:
         return self.combine((ONE, value) for value in values)
 
@@ -145,8 +158,8 @@ class GraphBuilder:
             power = self.raised(self._value(base), exponent)
             groups.setdefault(self._varies[base], []).append(power)
         # Irrational constants stay apart, so that pi*x*y and x*y share their product.
-        trees = [_balanced(self._multiply, group) for group in groups.values()]
-        return self.scaled(factor, _balanced(self._multiply, trees or [number(ONE)]))
+        trees = [balanced(self._multiply, group) for group in groups.values()]
+        return self.scaled(factor, balanced(self._multiply, trees or [number(ONE)]))
 
     def power(self, base: Scalar, exponent: Scalar) -> Scalar:
         if self._is_e(base):
@@ -185,14 +198,14 @@ class GraphBuilder:
         return result if weight == 1 else self.scaled(abs(weight), result)
 
     def maximum(self, values: Sequence[Scalar]) -> Scalar:
-        return _balanced(self._larger, values)
+        return balanced(self._larger, values)
 
     def minimum(self, values: Sequence[Scalar]) -> Scalar:
         negated = [self.scaled(MINUS_ONE, value) for value in values]
         return self.scaled(MINUS_ONE, self.maximum(negated))
 
     def below(self, left: Scalar, right: Scalar, strict: bool) -> Scalar:
-        gap = self.combine([(ONE, left), (MINUS_ONE, right)])
+        gap = self.difference(left, right)
         if not gap.terms:
             return number(Fraction(gap.constant < 0 if strict else gap.constant <= 0))
         return self._add(Indicator(self._position(gap), strict))
@@ -211,6 +224,39 @@ class GraphBuilder:
                 return self._larger(values[left], values[right])
         moved = {operand: self._position(values[operand]) for operand in operands(node)}
         return self._add(renumbered(node, moved))
+
+    def is_truth(self, value: Scalar) -> bool:
+        """Whether the value is plainly 0 or 1: a comparison, a product of them, or 1 less that."""
+        weights = [weight for term, weight in value.terms if term in self._truths]
+        shape: tuple[object, ...] = (value.constant, *weights)
+        return len(weights) == len(value.terms) and shape in ((0,), (1,), (0, 1), (1, -1))
+
+    def unvisited(self, roots: Iterable[int], visited: Container[int]) -> list[int]:
+        """The nodes to compute, in order, to reach `roots` from those already visited."""
+        found, pending = set(), list(roots)
+        while pending:
+            if (position := pending.pop()) not in found and position not in visited:
+                found.add(position)
+                pending += operands(self._nodes[position])
+        return sorted(found)
+
+    def interval(self, value: Scalar) -> Interval | None:
+        """Holds the value on the box, by interval arithmetic. None if that leaves a domain."""
+        known = self._intervals
+        with working_precision():
+            for position in self.unvisited((term for term, _ in value.terms), known):
+                known[position] = self._enclosed(self._nodes[position])
+            return self._enclosed(Linear(value.terms, value.constant))
+
+    def _enclosed(self, node: Node) -> Interval | None:
+        if isinstance(node, Input):
+            return Interval(*map(rational, self.box.outer[node.index])) if self.box else None
+        parts = {at: found for at in operands(node) if (found := self._intervals[at])}
+        try:
+            is_known = len(parts) == len(operands(node))
+            return enclose_step(-1, INTERVALS.step(node), parts) if is_known else None
+        except Undefined:
+            return None
 
     def finish(self, outputs: Sequence[Scalar], output_names: Sequence[str]) -> Formula:
         """The graph, without the nodes that no output needs."""
@@ -347,7 +393,15 @@ class GraphBuilder:
                 self._has_faults(node) or any(self._may_fail[part] for part in parts)
             )
             self._nonnegative.append(self._is_nonnegative(node))
+            if isinstance(node, Indicator) or (self._truths and self._keeps_truth(node)):
+                self._truths.add(position)
         return position
+
+    def _keeps_truth(self, node: Node) -> bool:
+        if isinstance(node, Linear):
+            return self.is_truth(Scalar(node.terms, node.constant))
+        is_product = isinstance(node, Product) or (isinstance(node, Power) and node.exponent > 0)
+        return is_product and self._truths.issuperset(operands(node))
 
     def _has_faults(self, node: Node) -> bool:
         """Whether the node may be undefined where its operands are defined."""
@@ -367,7 +421,7 @@ class GraphBuilder:
         return False
 
 
-def _balanced(join: Callable[[Scalar, Scalar], Scalar], values: Sequence[Scalar]) -> Scalar:
+def balanced(join: Callable[[Scalar, Scalar], Scalar], values: Sequence[Scalar]) -> Scalar:
     """Join neighbours in rounds, so that n values make a tree of height log2(n)."""
     while len(values) > 1:
         odd_one = values[len(values) // 2 * 2 :]

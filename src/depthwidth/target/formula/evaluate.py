@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from depthwidth.target.formula.graph import (
     Formula,
+    Indicator,
     Linear,
     Maximum,
     Node,
@@ -110,18 +111,27 @@ class _Plan:
 def _plan(formula: Formula) -> _Plan:
     row_of = {position: position for position in range(len(formula.input_names))}
     levels = dict.fromkeys(row_of, 0)
-    groups: defaultdict[tuple[int, Hashable], list[int]] = defaultdict(list)
+    groups: defaultdict[tuple[int, Hashable, tuple[bool, ...]], list[int]] = defaultdict(list)
+    masks: set[int] = set()
     for position in formula.needed_for(formula.outputs, row_of):
         node = formula.nodes[position]
+        sides = tuple(operand in masks for operand in operands(node))
+        if isinstance(node, Indicator) or (
+            any(sides) and (isinstance(node, Product) or all(sides))
+        ):
+            masks.add(position)
         levels[position] = 1 + max((levels[operand] for operand in operands(node)), default=0)
-        groups[levels[position], _pattern(node)].append(position)
+        groups[levels[position], _pattern(node), sides if isinstance(node, Product) else ()].append(
+            position
+        )
     batches = []
     for key in sorted(groups, key=lambda key: key[0]):
         nodes = [formula.nodes[position] for position in groups[key]]
         sources = [[row_of[operand] for operand in operands(node)] for node in nodes]
         first = len(row_of)
         row_of.update((position, row) for row, position in enumerate(groups[key], first))
-        batches.append((slice(first, len(row_of)), _batch(nodes, sources)))
+        batch = _masked(key[2], sources) if any(key[2]) else _batch(nodes, sources)
+        batches.append((slice(first, len(row_of)), batch))
     return _Plan(len(row_of), batches, [row_of[output] for output in formula.outputs])
 
 
@@ -153,6 +163,17 @@ def _batch(nodes: list[Node], sources: list[list[int]]) -> _Batch:
     step = _FLOATS.step(_pattern(nodes[0]))
     slots = [_selector(rows) for rows in zip(*sources, strict=True)]
     return lambda table: step({slot: table[rows] for slot, rows in enumerate(slots)})
+
+
+def _masked(is_mask: tuple[bool, ...], sources: list[list[int]]) -> _Batch:
+    """Products that are 0 where a comparison makes one factor 0, whatever the other is."""
+    slots = [_selector(rows) for rows in zip(*sources, strict=True)]
+
+    def products(table: Values) -> Values:
+        left, right = (table[rows] for rows in slots)
+        return np.where((left == 0) & is_mask[0] | (right == 0) & is_mask[1], 0.0, left * right)
+
+    return products
 
 
 def _short_sums(weights: list[Values], constants: Values, sources: list[list[int]]) -> _Batch:

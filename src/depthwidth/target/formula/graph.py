@@ -170,3 +170,24 @@ class Formula:
                 found.add(position)
                 pending.extend(operands(self.nodes[position]))
         return sorted(found)
+
+
+def jumps(node: Node) -> bool:
+    """Whether the node is a comparison or a floor."""
+    function = function_of(node)
+    return function is not None and not function.continuous
+
+
+def is_indicator(formula: Formula) -> bool:
+    """Whether the outputs depend on the inputs only through comparisons, and no part may fail."""
+    if not any(isinstance(node, Indicator) for node in formula.nodes):
+        return False
+    pending, seen = list(formula.outputs), set(formula.outputs)
+    while pending:
+        node = formula.nodes[pending.pop()]
+        if isinstance(node, Input) or domain_of(node):
+            return False
+        fresh = set(() if isinstance(node, Indicator) else operands(node)) - seen
+        seen |= fresh
+        pending += fresh
+    return True

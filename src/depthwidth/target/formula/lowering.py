@@ -8,7 +8,7 @@ from itertools import pairwise
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.exact import exact_number
-from depthwidth.target.formula import arrays, calls
+from depthwidth.target.formula import arrays, calls, shorthands
 from depthwidth.target.formula.arrays import Value
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, GraphBuilder, Scalar, number
 from depthwidth.target.formula.syntax import Step, parse
@@ -99,10 +99,15 @@ def _product(builder: GraphBuilder, operators: Sequence[str], *factors: Scalar) 
 
 def _compare(builder: GraphBuilder, relations: Sequence[str], *sides: Scalar) -> Scalar:
     """A chain such as 1 <= r <= 2 holds where each of its links does."""
-    return builder.product(
-        builder.below(*(pair if relation[0] == "<" else pair[::-1]), strict=len(relation) == 1)
-        for relation, pair in zip(relations, pairwise(sides), strict=True)
-    )
+
+    def link(relation: str, pair: tuple[Scalar, Scalar]) -> Scalar:
+        if relation[0] in "<>":
+            left, right = pair if relation[0] == "<" else pair[::-1]
+            return builder.below(left, right, strict=len(relation) == 1)
+        same = shorthands.equal(builder, *pair)
+        return same if relation == "==" else shorthands.negation(builder, same)
+
+    return builder.product(map(link, relations, pairwise(sides)))
 
 
 def _is_only_a_value(name: str, names: Names) -> bool:

@@ -21,10 +21,10 @@ from depthwidth.target.box import Box
 from depthwidth.target.formula.enclosure import LARGEST, Undefined, enclose
 from depthwidth.target.formula.graph import (
     Formula,
-    Indicator,
     Input,
     Shortfall,
     domain_of,
+    jumps,
     operands,
 )
 from depthwidth.target.formula.parts import extract
@@ -154,7 +154,7 @@ def _kept_inside(inner: str, domain: Domain) -> str:
 def _must_cross(formula: Formula, position: int, values: Sequence[Interval]) -> bool:
     """Whether the intermediate value theorem takes the operand through a pole."""
     (operand,) = operands(formula.nodes[position])
-    if any(isinstance(formula.nodes[node], Indicator) for node in formula.needed_for([operand])):
+    if any(jumps(formula.nodes[node]) for node in formula.needed_for([operand])):
         return False
     attained = Interval(min(value.hi for value in values), max(value.lo for value in values))
     # The margin outweighs the rounding of pi, so that a near miss is not called a pole.

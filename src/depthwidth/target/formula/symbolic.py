@@ -36,6 +36,26 @@ def symbolic_text(expression: Any, declared: Collection[str]) -> str:
         def _print_Exp1(self, _: Any) -> str:
             return "exp(1)"
 
+        def _print_sinc(self, call: Any) -> str:
+            return f"sin_rest1({self._print(call.args[0])})"
+
+        def _print_Piecewise(self, cases: Any) -> str:
+            *first, (value, condition) = ([*map(self._print, case)] for case in cases.args)
+            last = value if condition == "True" else f"where({condition}, {value})"
+            earlier = "".join(f"{value} if {test} else " for value, test in first)
+            return f"({earlier}{last})"
+
+        def _print_Relational(self, relation: Any) -> str:
+            left, right = (self.parenthesize(side, 35) for side in relation.args)
+            return f"{left} {relation.rel_op} {right}"
+
+        def _print_ITE(self, choice: Any) -> str:
+            return f"where({', '.join(map(self._print, choice.args))})"
+
+        def _print_Heaviside(self, call: Any) -> str:
+            x, at_zero = map(self._print, call.args)
+            return f"where({x} == 0, {at_zero}, {x} > 0)"
+
         def _print_MatrixBase(self, matrix: Any) -> str:
             return f"[{', '.join(map(self._print, matrix))}]"
 

@@ -1,9 +1,12 @@
 """The grammar. A formula becomes a list of steps for a stack, operands before their operator.
 
-    expression = sum {("<=" | "<" | ">=" | ">") sum}
+    expression = condition ["if" condition "else" expression]
+    condition  = clause {("or" | "|") clause}
+    clause     = comparison {("and" | "&") comparison}
+    comparison = {"not"} sum {("<=" | "<" | ">=" | ">" | "==" | "!=") sum}
     sum        = term {("+" | "-") term}
     term       = factor {("*" | "/" | "@") factor}
-    factor     = ("-" | "+" | "√") factor | atom {index | ".T" | superscript} ["^" factor]
+    factor     = ("-" | "+" | "√" | "~") factor | atom {index | ".T" | superscript} ["^" factor]
     atom       = number | name | name "(" arguments ")" | "(" expression ")" | "[" arguments "]"
 
 A long sum or product is one step, so its length costs neither recursion nor repeated work.
@@ -21,7 +24,7 @@ Operation = Literal[
 ]
 Index = tuple[int | slice, ...]
 
-_COMPARISONS = ("<=", "<", ">=", ">")
+_COMPARISONS = ("<=", "<", ">=", ">", "==", "!=")
 _MAX_INDEX_DIGITS = 18
 
 
@@ -74,15 +77,62 @@ class _Parser:
         end = self._tokens[self._position - 1].end
         self._steps.append(Step(operation, operands, start, end, words, subscripts))
 
+    def _accept_word(self, word: str, symbol: str = "") -> bool:
+        """Take the next token if it is this word. Where a value may stand, it is still a name."""
+        is_word = self._next[:2] == ("name", word)
+        self._position += is_word
+        return is_word or bool(self._accept(symbol))
+
     def _expression(self) -> None:
-        start = self._next.start
-        self._sum()
-        relations = []
-        while relation := self._accept(*_COMPARISONS):
-            relations.append(relation)
-            self._sum()
-        if relations:
-            self._emit("compare", len(relations) + 1, start, *relations)
+        starts = [self._next.start]
+        self._condition()
+        while self._accept_word("if"):
+            self._condition()
+            if not self._accept_word("else"):
+                raise self._error("An else is missing. Write a branch as a if x < 1 else b.")
+            starts.append(self._next.start)
+            self._condition()
+        for start in reversed(starts[:-1]):
+            self._emit("call", 3, start, "a if c else b")
+
+    def _condition(self) -> None:
+        """Loops stand in for three rules of the grammar, so that nesting takes less stack."""
+        first, clauses = self._next.start, 0
+        while not clauses or self._accept_word("or", "|"):
+            clause, comparisons = self._next.start, 0
+            while not comparisons or self._accept_word("and", "&"):
+                negations = self._negations()
+                start, relations = self._next.start, []
+                self._sum()
+                while relation := self._accept(*_COMPARISONS):
+                    relations.append(relation)
+                    self._sum()
+                if relations:
+                    self._emit("compare", len(relations) + 1, start, *relations)
+                for start in reversed(negations):
+                    self._emit("call", 1, start, "logical_not")
+                comparisons += 1
+            if comparisons > 1:
+                self._emit("call", comparisons, clause, "a and b")
+            clauses += 1
+        if clauses > 1:
+            self._emit("call", clauses, first, "a or b")
+
+    def _negations(self) -> list[int]:
+        """Takes each "not" that a value follows, and gives their places."""
+        starts = []
+        while self._next[:2] == ("name", "not"):
+            word, after = self._tokens[self._position : self._position + 2]
+            # "not -x" is a negation, while "not - x" and "not-x" subtract from a variable.
+            is_sign = after.text == "-" and word.end < after.start
+            is_sign = is_sign and self._tokens[self._position + 2].start == after.end
+            if not (
+                is_sign or after.kind in ("number", "name", "qualified") or after.text in ("(", "~")
+            ):
+                break
+            starts.append(self._next.start)
+            self._position += 1
+        return starts
 
     def _sum(self) -> None:
         start = self._next.start
@@ -116,10 +166,10 @@ class _Parser:
                 f"The formula is nested past the limit of {MAX_NESTING} levels. Flatten it."
             )
         self._nesting += 1
-        if prefix := self._accept("-", "+", "√"):
+        if prefix := self._accept("-", "+", "√", "~"):
             self._factor()
-            if prefix == "√":
-                self._emit("call", 1, start, "sqrt")
+            if prefix in "√~":
+                self._emit("call", 1, start, "sqrt" if prefix == "√" else "logical_not")
             else:
                 self._emit("sum", 1, start, prefix)
         else:
@@ -146,6 +196,8 @@ class _Parser:
             self._close(")", token.start)
         elif self._accept("["):
             self._emit("list", self._arguments("]"), token.start)
+        elif token.text == "|":
+            raise self._error("Unexpected character '|'. Write an absolute value as abs(x).")
         elif token.kind == "end":
             raise self._error("The formula ends too early. Add a number or a name.")
         else:

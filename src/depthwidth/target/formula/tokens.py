@@ -20,20 +20,30 @@ _TOKEN = re.compile(
     rf"|(?P<superscript>[⁻⁺]?[{_SUPERSCRIPTS}]+)"
     rf"|(?:(?:{_MODULE})\.(?!T\b)){{1,3}}(?P<qualified>{NAME})"
     rf"|(?P<name>{NAME})"
-    r"|(?P<symbol>\*\*|<=|>=|\.T\b|[-+*/@^()\[\],:<>√−–×·⋅∗÷≤≥])"
+    r"|(?P<symbol>\*\*|[<>=!]=|&&|\|\||\.T\b|[-+*/@^()\[\],:<>&|~√−–×·⋅∗÷≤≥≠])"
     r"|(?P<stray>.)",
     re.DOTALL,
 )
-_PLAIN_SYMBOLS = {"**": "^", "≤": "<=", "≥": ">=", **dict(zip("−–×·⋅∗÷", "--****/", strict=True))}
+_PLAIN_SYMBOLS = {
+    "**": "^",
+    "≤": "<=",
+    "≥": ">=",
+    "≠": "!=",
+    "&&": "&",
+    "||": "|",
+    **dict(zip("−–×·⋅∗÷", "--****/", strict=True)),
+}
 _STRAY_CURES = {
-    "=": "Leave out a name before a formula or an argument; compare with <=, <, >= or >.",
-    "|": "Write an absolute value as abs(x).",
+    "=": "Leave out a name before a formula or an argument; compare with <=, <, >=, > or ==.",
+    "%": "Write a remainder as mod(x, 2), and 5% as 0.05.",
+    "?": "Write a branch as where(condition, a, b).",
     "‖": "Write a norm as norm2(x) or norm1(x).",
     "{": "Use round brackets.",
     "\\": "Write the formula in plain text, as sin(x)/2, without LaTeX.",
     ";": "Separate arguments with commas, and give each formula on its own.",
     ".": "Call a function by its plain name, as sin(x), and write a number as 0.5.",
 }
+_OTHER_SINC = re.compile(r"(mpmath|mp|sympy|sp)\.sinc")
 _CONTEXT = 36
 
 
@@ -62,6 +72,9 @@ def tokenize(text: str) -> list[Token]:
         elif kind == "name":
             tokens.append(Token("name", plain_name(word), *match.span()))
         elif kind == "qualified":
+            if _OTHER_SINC.fullmatch(word):
+                cause = f"{word} is sin(x)/x, but sinc here is NumPy's sin(pi*x)/(pi*x)."
+                raise error_at(text, match.start(), f"{cause} Write sin(x)/x.")
             tokens.append(Token("qualified", plain_name(match["qualified"]), *match.span()))
         elif kind == "superscript":
             tokens.append(Token("superscript", word.translate(_FROM_SUPERSCRIPT), *match.span()))

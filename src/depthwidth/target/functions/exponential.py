@@ -88,7 +88,16 @@ def _softplus(x: Ball) -> Ball:
 
 
 _exp_range = partial(_nonnegative_range, Ball.exp)
-EXP = Function("exp", np.exp, range=_exp_range, slope=_exp_range, taylor=_exp_taylor)
+EXP = Function(
+    "exp",
+    np.exp,
+    range=_exp_range,
+    slope=_exp_range,
+    taylor=_exp_taylor,
+    inverse="log",
+    whole_derivatives=True,
+    secant="exp(c) * exp_rest1(u - c)",
+)
 LOG = Function(
     "log",
     lambda x: np.log(np.where(x > 0, x, np.nan)),
@@ -97,8 +106,20 @@ LOG = Function(
     taylor=_log_taylor,
     domain=POSITIVE,
     aliases=("ln",),
+    inverse="exp",
+    centre=ONE,
+    whole_derivatives=True,
+    secant="log_rest1(u / c) / c",
 )
-TANH = Function("tanh", np.tanh, range=_tanh_range, slope=_tanh_slope, taylor=_tanh_taylor)
+TANH = Function(
+    "tanh",
+    np.tanh,
+    range=_tanh_range,
+    slope=_tanh_slope,
+    taylor=_tanh_taylor,
+    whole_derivatives=True,
+    secant="tanh_rest1(u - c) * (1 - tanh(u) * tanh(c))",
+)
 SIGMOID = Function(
     "sigmoid",
     _sigmoid_values,

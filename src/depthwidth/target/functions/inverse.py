@@ -53,10 +53,20 @@ def _inverse(
         terms = outer.taylor(quadratic, length) if value.is_finite() and quadratic > 0 else None
         if terms is None:
             return None
-        step = make_series([Ball(0), 2 * b * ball, Ball(b)], max(2, length))
+        # With fewer than three terms it could be the zero series, which flint will not compose.
+        step = make_series([Ball(0), 2 * b * ball, Ball(b)], max(3, length))
         return integrated(value, coefficients(make_series(terms, length)(step) * sign, length))
 
-    return Function(name, values, value_range, slope, taylor, domain, (f"arc{name[1:]}",))
+    return Function(
+        name,
+        values,
+        value_range,
+        slope,
+        taylor,
+        domain,
+        (f"arc{name[1:]}",),
+        whole_derivatives=True,
+    )
 
 
 _ROOT = Fraction(-1, 2)

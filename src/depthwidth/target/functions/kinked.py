@@ -1,4 +1,4 @@
-"""abs and relu, which are two rays that meet at zero, and the step that a comparison makes."""
+"""abs and relu, which are two rays that meet at zero, and the steps of floor and comparisons."""
 
 from collections.abc import Callable
 from functools import cache
@@ -52,15 +52,29 @@ def step(strict: bool) -> Function:
         ends = interval.hi, interval.lo
         return Interval(*(ONE if end < 0 or (end == 0 and not strict) else ZERO for end in ends))
 
+    return _steps("step", lambda x: np.heaviside(-x, float(not strict)), value_range)
+
+
+def _steps(
+    name: str, values: Callable[[Values], Values], value_range: Callable[[Interval], Interval]
+) -> Function:
+    """A monotone function that is constant between its jumps."""
+
     def slope(interval: Interval) -> Interval:
         if value_range(interval).radius != 0:
             raise OutsideDomain
         return Interval(ZERO, ZERO)
 
     def taylor(ball: Ball, length: int) -> list[Ball] | None:
-        return None if ball.contains(0) else [Ball(int(ball < 0)), *[Ball(0)] * (length - 1)]
+        reach = Interval.around(ball)
+        found = value_range(reach.widened(reach.magnitude / 2**200 + Rational(1, 1 << 4096)))
+        return None if found.radius != 0 else [Ball(found.lo), *[Ball(0)] * (length - 1)]
 
-    def values(x: Values) -> Values:
-        return np.heaviside(-x, float(not strict))
+    return Function(
+        name, values, value_range, slope, taylor, is_flat_on=lambda ball: True, continuous=False
+    )
 
-    return Function("step", values, value_range, slope, taylor, is_flat_on=lambda ball: True)
+
+FLOOR = _steps(
+    "floor", np.floor, lambda x: Interval(Rational(x.lo.floor()), Rational(x.hi.floor()))
+)

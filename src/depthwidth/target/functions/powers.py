@@ -1,5 +1,6 @@
 """Rational powers, which include division and the square root. Zero to the power zero is 1."""
 
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache, partial
 
@@ -19,7 +20,7 @@ from depthwidth.target.functions.record import (
 
 _LONGEST_EXACT_BITS = 4096
 _NONZERO = Domain("away from zero", holes=(ZERO,), poles="zero")
-_NONNEGATIVE = Domain("at least zero", lo=ZERO)
+NONNEGATIVE = Domain("at least zero", lo=ZERO)
 
 
 @lru_cache(maxsize=1024)
@@ -28,7 +29,7 @@ def power(exponent: Fraction) -> Function:
     if exponent.denominator == 1:
         domain = _NONZERO if exponent < 0 else None
     else:
-        domain = POSITIVE if exponent < 0 else _NONNEGATIVE
+        domain = POSITIVE if exponent < 0 else NONNEGATIVE
     return Function(
         f"x^({exponent})",
         partial(_values, exponent),
@@ -119,3 +120,11 @@ def _power_of_point(base: Rational, numerator: int, denominator: int) -> tuple[R
             return (exact := root**numerator), exact
     ball = _ball_power(Ball(base), numerator, denominator)
     return (max(lower(ball), ZERO) if base > 0 else lower(ball)), upper(ball)
+
+
+CUT = replace(
+    power(Fraction(-1)),
+    name="atan2_scale",
+    domain=Domain("above zero: atan2(y, x) jumps where y = 0 and x <= 0", holes=(ZERO,)),
+)
+"""1/u, for the u = hypot(x, y) + x that is zero exactly on the cut of atan2."""

@@ -48,7 +48,7 @@ class Domain:
 POSITIVE = Domain("above zero", lo=ZERO, holes=(ZERO,))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Function:
     name: str
     values: Callable[[Values], Values]
@@ -66,6 +66,19 @@ class Function:
     """Set if the function is x above zero and left_slope·x below: -1 for abs, and 0 for relu."""
     is_flat_on: Callable[[Ball], bool] = lambda ball: False
     """Whether it is constant on a ball on which `taylor` has found it smooth."""
+    continuous: bool = True
+    inverse: str | None = None
+    """The name of its inverse, if it rises strictly and that is defined on its values only."""
+    centre: Rational = ZERO
+    """Where limits expand it in a series."""
+    whole_derivatives: bool = False
+    """Whether all its derivatives at the centre are whole numbers."""
+    secant: str | None = None
+    """(f(u) - f(c))/(u - c), as a formula that is defined at u = c too."""
+    at_right_angles: tuple[int, ...] = ()
+    """Its values at 0, pi/2, pi and 3·pi/2, if it has the period 2·pi."""
+    rest: "tuple[Function, int] | None" = None
+    """The function and the order, if this is what is left of a Taylor series: see `limits.py`."""
 
     @property
     def kinks(self) -> tuple[Rational, ...]:

@@ -74,8 +74,26 @@ def _atan_taylor(ball: Ball, length: int) -> list[Ball]:
 
 
 _sin_range, _cos_range = partial(_wave_range, 1), partial(_wave_range, 0)
-SIN = Function("sin", np.sin, _sin_range, _cos_range, partial(_wave_taylor, 1))
-COS = Function("cos", np.cos, _cos_range, lambda x: -_sin_range(x), partial(_wave_taylor, 0))
+SIN = Function(
+    "sin",
+    np.sin,
+    _sin_range,
+    _cos_range,
+    partial(_wave_taylor, 1),
+    whole_derivatives=True,
+    secant="cos((u + c)/2) * sin_rest1((u - c)/2)",
+    at_right_angles=(0, 1, 0, -1),
+)
+COS = Function(
+    "cos",
+    np.cos,
+    _cos_range,
+    lambda x: -_sin_range(x),
+    partial(_wave_taylor, 0),
+    whole_derivatives=True,
+    secant="-sin((u + c)/2) * sin_rest1((u - c)/2)",
+    at_right_angles=(1, 0, -1, 0),
+)
 TAN = Function(
     "tan",
     np.tan,
@@ -83,6 +101,8 @@ TAN = Function(
     slope=lambda interval: _tan_range(interval).squared().shifted(ONE),
     taylor=_tan_taylor,
     domain=Domain("away from the odd multiples of pi/2", poles="an odd multiple of pi/2"),
+    whole_derivatives=True,
+    secant="sin_rest1(u - c) / (cos(u) * cos(c))",
 )
 ATAN = Function(
     "atan",
@@ -91,4 +111,5 @@ ATAN = Function(
     slope=lambda interval: power(Fraction(-1)).range(interval.squared().shifted(ONE)),
     taylor=_atan_taylor,
     aliases=("arctan",),
+    whole_derivatives=True,
 )

@@ -1,0 +1,96 @@
+"""Limits, branches and jumps, from `build` through the other commands."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from exact_values import function_of, number
+
+import depthwidth
+from depthwidth.core.errors import CheckFailed, UnreachableError
+
+STAIRS = "(0 if x < 1 else 0.018 if x < 2 else 0.036*sqrt(1.1) if x <= 3 else 0.02) + x^2/8"
+
+
+@pytest.mark.parametrize(
+    ("text", "side", "special"),
+    [
+        ("x/(1-exp(-x))", (-4, 4), {0: 1}),
+        ("x*log(x)", (0, 2), {0: 0}),
+        ("(x<1)*x^2 + (x>=1)*(2*x-1)", (-1, 3), {}),
+        ("(sqrt(x) if x > 0 else 0.01)", (-1, 1), {}),
+        ("(0.019 + x if x == 0.5 else x)", (0, 1), {}),
+        (STAIRS, (0, 4), {}),
+    ],
+)
+def test_the_bound_holds_at_and_beside_each_cut_and_limit(text, side, special):
+    box, exact = {"x": side}, function_of(text, "x")
+    network = depthwidth.build(text, box, 1e-2, max_depth=2)
+    grid = np.linspace(*side, 65)
+    points = np.clip(np.concatenate([grid, grid - 2.0**-50, grid + 2.0**-50]), *side)
+    for point, value in zip(points, network(points[:, None])[:, 0], strict=True):
+        truth = special[point] if point in special else exact(number(point))
+        assert abs(number(value) - truth) <= number(network.bound)
+    assert ("continuous extension" in depthwidth.check(network).statement) == bool(special)
+    error = depthwidth.inspect(network, box, text).error
+    assert depthwidth.floor(text, box, hidden=network.hidden).floor <= error.sup_upper
+    assert error.sup_lower <= network.bound <= 1e-2
+
+
+def test_a_small_jump_in_two_variables_builds():
+    text = "(x*y if x < y else y^2 + 0.01*x)"
+    network = depthwidth.build(text, {"x": (-1, 1), "y": (-1, 1)}, 2e-2, max_depth=4)
+    points = np.stack(np.meshgrid(*[np.linspace(-1, 1, 17)] * 2), axis=-1).reshape(-1, 2)
+    for point, value in zip(points, network(points)[:, 0], strict=True):
+        assert abs(number(value) - function_of(text)(*map(number, point))) <= number(network.bound)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("where(x < 0.3, x, x + 0.1)", "jumps by 0.1 at x = 0.3, .* could work is 0.05\\."),
+        ("sign(x) + y", "jumps by 2 at x = 0, .* could work is 1\\."),
+        ("y*(x > 0.5)", "jumps by 2 at x = 0.5, y = 2, .* could work is 1\\."),
+        ("floor(y/2) + x", "jumps by 1 at y = 2, "),
+        ("mod(1000*y, 1)", "jumps by 1 at y = "),
+        ("where(x == 0, 5, x)", "jumps by 5 at x = 0, .* could work is 2.5\\."),
+        (["x", "where(x < y, 0, 1) + x"], r"f\[1\] jumps by 1 at x = "),
+        ("x^2 + y^2 <= 1", "jumps by 1 .* mse"),
+    ],
+)
+def test_a_large_jump_is_refused_with_its_place_and_size(text, words):
+    with pytest.raises(UnreachableError, match=words):
+        depthwidth.build(text, {"x": (-1, 1), "y": (0, 2)}, 1e-2)
+
+
+@pytest.mark.parametrize(
+    ("text", "changes"),
+    [
+        (
+            STAIRS,
+            [
+                ("x < 1", "x < 1.25"),
+                ("0.018", "0.03"),
+                ("x <= 3", "x >= 3"),
+                (" if x < 2", " if x == 2"),
+            ],
+        ),
+        ("sin(x)/x", [("/x", "/x^2"), ("sin", "tanh"), ("sin(x)", "(sin(x) + 1e-30)")]),
+        ("x*log(x)", [("x*", "x^2*"), ("log(x)", "log(x - 1e-30)")]),
+    ],
+)
+def test_a_changed_claim_fails(text, changes):
+    network = depthwidth.build(text, {"x": (0, 4)}, 1e-2, max_depth=2)
+    stored = copy.deepcopy(network.certificate)
+    claims = [{**stored["target"], "formulas": [text.replace(*change)]} for change in changes]
+    forged = [network.certificate.revised(target=claim) for claim in claims]
+    forged.append(network.certificate.revised(bound=0.9 * network.bound))
+    for at, node in enumerate(stored["graph"]["nodes"]):
+        if node["node"] == "Indicator" or "_rest" in node.get("function", ""):
+            graph = copy.deepcopy(stored["graph"])
+            graph["nodes"][at] |= {"strict": not node.get("strict"), "function": "sin_rest2"}
+            forged.append(network.certificate.revised(graph=graph))
+    for certificate in forged:
+        with pytest.raises(CheckFailed):
+            depthwidth.check(replace(network, certificate=certificate))

@@ -1,0 +1,101 @@
+"""Branches: the joined graph equals the text at every point, the cuts themselves included."""
+
+import random
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+import pytest
+from exact_values import function_of, holds, interval, number, random_formula
+
+from depthwidth.core.errors import InputError
+from depthwidth.target import make_target
+from depthwidth.target.formula.enclosure import enclose
+from depthwidth.target.formula.graph import jumps
+from depthwidth.target.formula.poles import proven_ranges
+
+SQUARE = {"x": (-1, 1), "y": (-1, 1)}
+GRID = [Fraction(k, 4) for k in (-4, -2, -1, 0, 1, 2, 3, 4)]
+SIDES = ["x", "x", "y", "x - y", "abs(x)", "x^2", "-2*x", "x*y", "abs(x + y)", "x^2 + y^2", "y^3"]
+
+
+def random_condition(rng):
+    relation = rng.choice(["<", "<=", ">", ">=", "<", ">", "==", "!="])
+    test = f"{rng.choice(SIDES)} {relation} {rng.choice([-1, -0.5, 0, 0, 0.25, 1, 2])}"
+    if rng.random() < 0.75:
+        return test
+    return f"({test} {rng.choice(['and', 'or', 'and not'])} {random_condition(rng)})"
+
+
+def random_branches(rng, depth):
+    if depth == 0:
+        return rng.choice([random_formula(rng, depth=1), "x", "y", "1", "0"])
+    a, b = (random_branches(rng, rng.randrange(depth)) for _ in range(2))
+    pattern = rng.choice(["({a} if {c} else {b})"] * 3 + ["(({c})*{a} + {b})", "({a} * sin({b}))"])
+    return pattern.format(a=a, b=b, c=random_condition(rng))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_branches_agree_with_python(seed):
+    text = random_branches(random.Random(seed), 3)
+    target, exact = make_target(text, SQUARE), function_of(text)
+    formula, (root,) = target.formula, target.formula.outputs
+    points = list(product(GRID, GRID))
+    truth = [exact(*map(number, point)) for point in points]
+    for point, value in zip(points, truth, strict=True):
+        found = enclose(formula, root, {axis: interval(at, at) for axis, at in enumerate(point)})
+        assert holds(found, value), (text, point)
+        assert number(found.radius) < 1e-15, (text, point)
+    assert target(np.array(points, float))[:, 0] == pytest.approx(np.array(truth, float), abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(x<0.5)*x^2 + (x>=0.5)*(x-0.25)",
+        "(x^2/2 if abs(x) < 0.5 else abs(x)/2 - 0.125)",
+        "(sqrt(x) if x > 0 else 0)",
+        "(y*sqrt(x) if x > 0 else -sqrt(-x))",
+        "(sqrt(x*y) if x > 0 and y > 0 else 0)",
+        "(sqrt(1 - x^2 - y^2) if x^2 + y^2 < 1 else 0)",
+        "(sqrt(0.5 - x^2) if x^2 < 0.5 else 0)",
+        "((y - x^2)^1.5 if y > x^2 else 0)",
+        "(x*y if x < y else y^2)",
+        "(x*log(x) if x > 0 else 0)",
+        "(1 if x == 0 else sin(x)/x)",
+        "(0 if x <= 0 else log(x + 1) if log(x + 1) < 0.5 else 0.5)",
+        "(log(x - 5) if x > 7 else x)",
+        "(x if x >= -1 else 9) + (y if y <= 1 else 9)",
+    ],
+)
+def test_a_continuous_formula_keeps_no_jump_and_needs_no_untaken_branch(text):
+    target, exact = make_target(text, SQUARE), function_of(text)
+    proven_ranges(target.formula, target.box)
+    assert not any(map(jumps, target.formula.nodes))
+    points = list(product(GRID, GRID))
+    truth = np.array([exact(*map(number, point)) for point in points], float)
+    unboxed = make_target(text, dist={"x": "normal()", "y": "normal()"})
+    for each in (target, unboxed):
+        assert each(np.array(points, float))[:, 0] == pytest.approx(truth, abs=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("where(x > 0, 1/x, 0)", "1/x is undefined at x = 0, which its branch reaches"),
+        ("where(x > -0.5, sqrt(x), 0)", r"sqrt\(x\) is undefined at x = -0.5"),
+        ("where(x > 0, log(y), 0)", r"log\(y\) is undefined"),
+        ("where(log(x) < 0, x, 1)", r"log\(x\) is undefined"),
+    ],
+)
+def test_a_branch_must_be_defined_where_it_is_taken(text, words):
+    with pytest.raises(InputError, match=words):
+        target = make_target(text, SQUARE)
+        proven_ranges(target.formula, target.box)
+
+
+def test_the_graph_grows_linearly_with_branches_in_different_inputs():
+    sizes = [
+        len(make_target("sum(sign(v)*v^2)", {f"v[{n}]": (-1, 1)}).formula.nodes) for n in (10, 100)
+    ]
+    assert sizes[1] <= 10 * sizes[0]
