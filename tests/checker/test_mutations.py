@@ -71,7 +71,8 @@ def restate(claim, text):
 
 
 def unclaimed(network):
-    return with_claim(network, lambda claim: claim.update(bound=1e30, real_bound=1e30))
+    outputs = [{"name": "f", "bound": 1e30, "relative_bound": 0}]
+    return with_claim(network, lambda c: c.update(bound=1e30, real_bound=1e30, outputs=outputs))
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -101,7 +101,8 @@ def test_an_unreachable_request_names_flags_that_work(cli, words):
     )
     assert cures
     for cure in cures:
-        assert cli("build", *words, *BOX, *cure.split()).status == 0
+        kept = words[: words.index("--eps")] + words[words.index("--eps") + 2 :]
+        assert cli("build", *(kept if "--eps" in cure else words), *BOX, *cure.split()).status == 0
 
 
 @pytest.mark.parametrize("limit", [{"max_width": True}, {"max_depth": 2.5}])

@@ -1,5 +1,6 @@
 """Proves again a saved network's claim from the file alone. It imports no construction code."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +9,8 @@ from depthwidth.checker.format1 import numbered_graph
 from depthwidth.checker.hints import malformed
 from depthwidth.checker.kinds import proven
 from depthwidth.checker.meaning import confirm_meaning
-from depthwidth.checker.uniform import prove
+from depthwidth.checker.uniform import excesses, prove, rederive
+from depthwidth.checker.uniform.claims import stored_figures
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.core.files import PathLike
@@ -17,7 +19,7 @@ from depthwidth.network.loading import load_certified
 from depthwidth.target import Target
 from depthwidth.target.formula.stored import graph_from_json
 
-__all__ = ["Verdict", "activation_bounds", "check"]
+__all__ = ["Verdict", "activation_bounds", "check", "restated"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class Verdict:
     def real_bound(self) -> float | None:
         """The bound in real arithmetic, for a network built to `eps`."""
         return self.figures.get("real_bound")
+
+    @property
+    def outputs(self) -> list[dict[str, Any]]:
+        """Each output's `name`, and its error: at most `bound` + `relative_bound`·|f|."""
+        return list(self.figures["outputs"])
 
     @property
     def statement(self) -> str:
@@ -94,7 +101,19 @@ def activation_bounds(source: Network | PathLike) -> list[tuple[FloatArray, Floa
     network, target, certificate = _opened(source)
     if certificate.kind != "uniform":
         raise InputError(f"Only a network built with {option('eps')} proves bounds on its neurons.")
-    return list(prove(network, _as_proven(target, certificate), certificate).activations)
+    return list(prove(network, _as_proven(target, certificate), certificate)[0].activations)
+
+
+def restated(network: Network) -> tuple[Certificate, bool]:
+    """A uniform certificate with the figures that its proof gives for these weights.
+
+    The flag says whether the stored figures still follow from them.
+    """
+    network, target, certificate = _opened(network)
+    figures = stored_figures(rederive(network, _as_proven(target, certificate), certificate)[1])
+    if not all(math.isfinite(one["bound"] + one["relative_bound"]) for one in figures["outputs"]):
+        raise CheckFailed("No relative bound is proven.")
+    return certificate.revised(**figures), not any(excesses(certificate, figures))
 
 
 def _as_proven(target: Target, certificate: Certificate) -> Target:

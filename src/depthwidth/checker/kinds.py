@@ -2,7 +2,7 @@
 
 import math
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,7 +34,10 @@ _INDICATOR_CODE = "indicator:check_indicator", "indicator.wording:indicator_stat
 
 KINDS = {
     "uniform": Kind(
-        ("bound", "real_bound"), "uniform:check_uniform", "uniform:uniform_statement", padded=True
+        ("bound", "real_bound", "outputs", "exact_at"),
+        "uniform:check_uniform",
+        "uniform.claims:uniform_statement",
+        padded=True,
     ),
     "boxes": Kind(
         ("bound", "real_bound", "tolerance"), "boxes:check_boxes", "boxes:boxes_statement"
@@ -53,6 +56,7 @@ def proven(network: Network, target: Target, certificate: Certificate) -> dict[s
         if key in certificate and key not in kind.fields:
             raise malformed(f"one of kind {name} can hold no {key!r}")
     figures = {"kind": name, **_function(kind.checker)(network, target, certificate)}
+    figures = _with_outputs(figures, target.formula.output_names)
     return {**figures, "statement": " ".join([kind.statement(network, figures), *target.notes])}
 
 
@@ -62,16 +66,24 @@ def claimed(network: Network) -> dict[str, Any]:
     assert certificate is not None
     kind = KINDS[certificate.kind]
     figures = {key: certificate[key] for key in ("kind", *kind.fields) if key in certificate}
+    figures = _with_outputs(figures, network.output_names)
     statement = kind.statement(network, _unpadded(figures) if kind.padded else figures)
     return {**figures, "statement": " ".join([statement, *certificate.get("notes", ())])}
 
 
-def _unpadded(figures: Mapping[str, Any]) -> dict[str, Any]:
+def _with_outputs(figures: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    """A claim that does not tell its outputs apart gives each of them its one bound."""
+    alike = [{"name": name, "bound": figures["bound"], "relative_bound": 0.0} for name in names]
+    return {**figures, "outputs": figures.get("outputs", alike), "output_count": len(names)}
+
+
+def _unpadded(value: Any, key: str = "") -> Any:
     """One float less, or 0.001, whose float is a little more, would be rounded up to 0.00101."""
-    return {
-        key: math.nextafter(value, 0) if isinstance(value, float) else value
-        for key, value in figures.items()
-    }
+    if isinstance(value, dict):
+        return {name: _unpadded(entry, name) for name, entry in value.items()}
+    if isinstance(value, list):
+        return list(map(_unpadded, value))
+    return math.nextafter(value, 0) if key.endswith("bound") else value
 
 
 def _function(name: str) -> Any:

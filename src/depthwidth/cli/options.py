@@ -48,6 +48,16 @@ NetFlags = Annotated[
 UnrollFlag = Annotated[
     int | None, flag("The outputs are the next state: take this many steps.", "N", "--unroll")
 ]
+EpsFlags = Annotated[
+    list[str] | None,
+    flag("The largest error allowed. Repeat it for each output, or name one: heat=50.", "ERROR"),
+]
+RtolFlags = Annotated[
+    list[str] | None,
+    flag(
+        "Also allow this share of the value, as 0.001 or 0.1%. It repeats as --eps does.", "SHARE"
+    ),
+]
 DtypeFlag = Annotated[str, flag("The type that the bound is proven for.", "float64|float32")]
 MethodFlag = Annotated[str, flag("bits is the long multiplication of Theorem 5.", "auto|bits")]
 PreferFlag = Annotated[str, flag("solver keeps interval bounds tight.", "size|solver")]

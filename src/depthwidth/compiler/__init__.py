@@ -1,16 +1,20 @@
 """Compiles a formula into a network with a proven error."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from depthwidth.checker import check
 from depthwidth.compiler.advice import explain, refuse_overflow
 from depthwidth.compiler.alternatives import Alternatives
+from depthwidth.compiler.exactness import read_point
 from depthwidth.compiler.jumps import find_jumps, refuse_jumps
 from depthwidth.compiler.request import Request
+from depthwidth.compiler.zeros import allowing_for_zeros
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import working_precision
+from depthwidth.core.tolerance import PerOutput, Tolerance
 from depthwidth.exchange.targets import ModelSource, read_target
 from depthwidth.network import Network
 from depthwidth.target import Target
@@ -22,8 +26,10 @@ __all__ = ["Builder", "build"]
 def build(
     formula: Any = None,
     box: Mapping[str, Any] | None = None,
-    eps: float | None = None,
+    eps: PerOutput = None,
     *,
+    rtol: PerOutput = None,
+    exact_at: str | Mapping[str, Any] | None = None,
     dist: Mapping[str, Any] | None = None,
     const: Mapping[str, Any] | None = None,
     model: ModelSource = None,
@@ -41,14 +47,16 @@ def build(
     activation: str = "relu",
     seed: int = 0,
 ) -> Network:
-    """The network with the fewest neurons that we can prove to be within `eps` on the box.
+    """The network with the fewest neurons that we can prove to be within `eps` + `rtol`·|f|.
 
     `formula` is text, a SymPy expression or a Python function, or a list of formulas for several
     outputs. `box` maps each variable to its ends, in the order of the inputs. A `model` gives both,
     and `net` and `unroll` close a loop, as docs/models.md describes.
 
-    `method="bits"` multiplies as Theorem 5 does,
-    and `prefer="solver"` keeps interval bounds tight.
+
+    `eps` and `rtol` (0.001 or "0.1%") are each one value, a list with one for each output, or a
+    mapping by name. At the point `exact_at`, such as {"x": 0}, only rounding is left.
+    `method="bits"` multiplies as Theorem 5 does, and `prefer="solver"` keeps interval bounds tight.
 
     The indicator of a ball or an ellipsoid takes `margin`, `mse` or `tune` instead of `eps`, and
     may take `dist`, `sample`, `seed` and another `activation`.
@@ -58,7 +66,9 @@ def build(
     target = read_target(formula, box, dist, const, model=model, net=net, unroll=unroll)
     dtype = getattr(dtype, "__name__", str(dtype))
     for_indicators = margin is not None or mse is not None or tune or sample is not None
-    if eps is not None or not (for_indicators or is_indicator(target.formula)):
+    stated = target.stated_eps, target.stated_rtol
+    is_uniform = any(one is not None for one in (eps, rtol, exact_at)) or any(map(any, stated))
+    if is_uniform or not (for_indicators or is_indicator(target.formula)):
         if for_indicators or activation != "relu":
             if is_indicator(target.formula):
                 _refuse_eps()
@@ -67,10 +77,14 @@ def build(
                 f'{names} are for indicators, such as "norm2(x) <= 1". '
                 f"Use {option('eps')} alone for other formulas."
             )
-        if eps is None:
-            example = option("eps", 1e-6)
-            raise InputError(f"The accuracy is missing. Give the largest error, as {example}.")
-        return Builder(target).build(Request(eps, max_depth, max_width, dtype, method, prefer))
+        tolerance = Tolerance.read(eps, rtol, target.formula.output_names, *stated)
+        limits = {"max_depth": max_depth, "max_width": max_width, "dtype": dtype}
+        request, builder = (
+            Request.within(tolerance, **limits, method=method, prefer=prefer),
+            Builder(target),
+        )
+        point = None if exact_at is None else read_point(exact_at, target)
+        return builder.build(replace(request, exact_at=point))
     if (method, prefer) != ("auto", "size"):
         names = f"{option('method')} and {option('prefer')}"
         raise InputError(f"{names} do not apply to an indicator. Leave them out.")
@@ -98,13 +112,15 @@ class Builder:
         self._target, self._jumps = target, find_jumps(target)
 
     def attempt(self, request: Request) -> Network | None:
-        refuse_jumps(self._target, self._jumps, [request.eps], [0.0])
+        allowed = request.allowed(self._target.outputs)
+        refuse_jumps(self._target, self._jumps, allowed.eps, allowed.rtol)
         with working_precision():
             refuse_overflow(self._alternatives.first(request), request.dtype)
+            request = allowing_for_zeros(self._alternatives.first(request), request)
             found = self._alternatives.smallest(request)
         if found is None:
             return None
-        network = found[0].certified(found[1], request.eps)
+        network = found[0].certified(found[1], request)
         check(network)
         return network
 
@@ -112,7 +128,8 @@ class Builder:
         if network := self.attempt(request):
             return network
         with working_precision():
-            raise explain(self._alternatives.first(request), request)
+            first = self._alternatives.first(request)
+            raise explain(first, allowing_for_zeros(first, request))
 
 
 def _refuse_eps() -> NoReturn:

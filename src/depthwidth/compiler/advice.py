@@ -11,6 +11,7 @@ from depthwidth.compiler.request import MAX_NEURONS, MAX_PARAMETERS, Request
 from depthwidth.compiler.search import Compiler
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError, UnreachableError
+from depthwidth.core.tolerance import Tolerance
 from depthwidth.network import Network
 
 # Advice names only networks that were really built, so it keeps to those that build quickly.
@@ -33,13 +34,24 @@ def explain(compiler: Compiler, request: Request) -> UnreachableError:
     free = replace(request, max_depth=None, max_width=None)
     unlimited = compiler.smallest(free) if free != request else None
     if unlimited is None:
-        return UnreachableError(_accuracy(compiler, replace(free, max_neurons=_QUICK_NEURONS)))
+        say = _accuracy if request.tolerance is None else _tolerance
+        return UnreachableError(say(compiler, replace(free, max_neurons=_QUICK_NEURONS)))
     quick = replace(request, max_neurons=max(_QUICK_NEURONS, 2 * unlimited.network.neurons))
     return UnreachableError(
-        f"No network that we can build reaches {request.eps:g} with "
+        f"No network that we can build reaches {_goal(request)} with "
         f"{_shape(request.max_depth, request.max_width)}. It works with "
-        f"{_shapes(compiler, quick, unlimited.network)}; or loosen {option('eps')}."
+        f"{_shapes(compiler, quick, unlimited.network)}; or loosen {_keyword(request)}."
     )
+
+
+def _goal(request: Request) -> str:
+    if request.tolerance is None:
+        return f"{request.eps:g}"
+    return str(request.tolerance.scaled(request.eps))
+
+
+def _keyword(request: Request) -> str:
+    return option("rtol" if request.tolerance and request.tolerance.is_relative else "eps")
 
 
 def _shape(depth: int | None, width: int | None) -> str:
@@ -91,4 +103,32 @@ def _accuracy(compiler: Compiler, request: Request) -> str:
     return (
         f"No network for this formula can be proven in {request.dtype}: its values overflow, or "
         f"it is past {_LIMITS}. Use a smaller box, or build its parts separately."
+    )
+
+
+def _tolerance(compiler: Compiler, request: Request) -> str:
+    """A message that names a tolerance which really builds: the same, with a larger eps."""
+    asked, outputs = request.allowed(compiler.target.outputs), compiler.target.formula.outputs
+    sizes = [float(compiler.ranges[node].magnitude) for node in outputs]
+
+    def raised(share: float) -> Tolerance:
+        """No output's eps is under this share of its size."""
+        least = (float(f"1e{math.ceil(math.log10(share * size or 1e-300))}") for size in sizes)
+        return replace(asked, eps=tuple(map(max, asked.eps, least)))
+
+    steps = (request.roundoff * 100.0**power for power in range(2, 9))
+    tries = dict.fromkeys(raised(share) for share in steps if share < 1)
+    wider = f"; or use {option('dtype', 'float64')}" if request.dtype == "float32" else ""
+    cure = next(
+        (
+            f"It works with {one}{wider}."
+            for one in tries
+            if one != asked and compiler.smallest(replace(request, eps=1.0, tolerance=one))
+        ),
+        f"Use a smaller box, or build the formula's parts separately{wider}.",
+    )
+    return (
+        f"{asked} cannot be proven for this formula and box in {request.dtype}. Rounding grows "
+        "with a formula's largest values, so where it is smallest this is past what rounding "
+        f"allows, or past {_LIMITS}. {cure}"
     )

@@ -4,9 +4,12 @@ import math
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from depthwidth.checker.identities import are_identical
 from depthwidth.compiler.draft import Proven
 from depthwidth.compiler.forms import cheaper_forms
+from depthwidth.compiler.forms.survey import Survey, sample_points
 from depthwidth.compiler.request import Request
 from depthwidth.compiler.search import Compiler
 from depthwidth.core.errors import InputError
@@ -36,7 +39,11 @@ class Alternatives:
         """The best network, and the target with the graph that it was proven on."""
         first, (rewritten, written_cost) = self.first(request), self._rewritten(request)
         found = first.smallest(request)
-        is_settled = not rewritten or (found and written_cost > _HOPELESS * found.network.neurons)
+        # The estimate is for the tightest error everywhere, far too high if errors may grow.
+        is_known = found and not (request.tolerance and request.tolerance.is_relative)
+        is_settled = not rewritten or (
+            is_known and found and written_cost > _HOPELESS * found.network.neurons
+        )
         if not is_settled and isinstance(self._written, Compiler):
             most = found.network.neurons if found else request.max_neurons
             if plain := self._written.smallest(replace(request, max_neurons=most)):
@@ -56,7 +63,7 @@ class Alternatives:
         if request.method == "bits":  # Theorem 6 is about the operations as they are written.
             return None, 0.0
         # Accuracies within a decade get one form, so that the search is seldom repeated.
-        tolerances = [10.0 ** math.floor(math.log10(request.eps))] * self.target.outputs
+        tolerances = [10.0 ** math.floor(math.log10(one)) for one in self._tightest(request)]
         if (key := (*tolerances, request.dtype)) not in self._choices:
             forms = cheaper_forms(
                 self.target.formula, self.target.box, tolerances, request.roundoff
@@ -64,6 +71,18 @@ class Alternatives:
             confirmed = (self._confirmed(form.survey.formula) for form in reversed(forms[1:]))
             self._choices[key] = next(filter(None, confirmed), None), forms[0].cost if forms else 0
         return self._choices[key]
+
+    def _tightest(self, request: Request) -> list[float]:
+        """For each output, about the least error that the request allows it."""
+        assert self.target.box is not None
+        allowed = request.allowed(self.target.outputs)
+        if not allowed.is_relative:
+            return list(allowed.eps)
+        with np.errstate(all="ignore"):
+            found = allowed.allowed(
+                Survey(self.target.formula, sample_points(self.target.box)).results
+            )
+        return [*np.min(found, axis=0, where=found > 0, initial=1e300)]
 
     def _confirmed(self, graph: Formula) -> Compiler | None:
         assert self.target.box is not None

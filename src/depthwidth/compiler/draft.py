@@ -2,27 +2,28 @@
 
 import math
 from dataclasses import dataclass, replace
-from decimal import ROUND_CEILING, Context, Decimal
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from depthwidth.checker.uniform import derive
+from depthwidth.checker.uniform import Derivation, derive
+from depthwidth.checker.uniform.claims import HEADROOM, derived_figures, stored_figures
+from depthwidth.checker.uniform.outputs import OutputError
 from depthwidth.compiler.circuit.assemble import assemble
 from depthwidth.compiler.circuit.circuit import Circuit
 from depthwidth.compiler.circuit.schedule import Layout, schedule
+from depthwidth.compiler.constructions.allowance import Allowance
 from depthwidth.compiler.plan import Plan, Planner
 from depthwidth.compiler.request import MAX_PARAMETERS, Request
 from depthwidth.core.affine import Form
 from depthwidth.core.rigor import float_down, float_up
+from depthwidth.core.tolerance import Tolerance
 from depthwidth.network import Network
 from depthwidth.network.certificate import make_certificate
 from depthwidth.target import Target
 from depthwidth.target.formula.ranges import Ranges
 
 _LIMIT_ROUNDS = 6
-# A stored bound is this far above the proven one, so that it holds whether its digits are read as a
-# float or as a decimal, and so that any build of Arb proves it.
-_HEADROOM = 1 + 2.0**-20
 
 
 @dataclass(frozen=True)
@@ -35,22 +36,36 @@ class Draft:
 class Proven:
     network: Network
     proof: dict[str, Any]
-    bound: float
-    real_bound: float
+    derivation: Derivation
+    tolerance: Tolerance | None
+    """If it is set, `bound` and `real_bound` are multiples of it."""
+
+    @cached_property
+    def _worst(self) -> tuple[float, float]:
+        found = self.derivation
+        if self.tolerance is None or math.inf in found.bounds:
+            return max(found.real_bounds), max(found.bounds)
+        loads = map(OutputError.load, found.outputs, self.tolerance.eps, self.tolerance.rtol)
+        real, rounded = map(max, zip(*loads, strict=True))
+        return real, rounded
+
+    @property
+    def bound(self) -> float:
+        return self._worst[1]
+
+    @property
+    def real_bound(self) -> float:
+        return self._worst[0]
 
     def meets(self, eps: float) -> bool:
-        return self.bound * _HEADROOM <= eps
+        return self.bound * HEADROOM <= eps
 
-    def certified(self, target: Target, eps: float) -> Network:
-        bound = min(eps, _with_headroom(self.bound))
-        real_bound = min(bound, _with_headroom(self.real_bound))
-        certificate = make_certificate("uniform", target, bound, self.proof, real_bound=real_bound)
+    def certified(self, target: Target, request: Request) -> Network:
+        allowed = request.allowed(target.outputs)
+        figures = derived_figures(self.network, target, self.derivation, allowed, request.exact_at)
+        claims = stored_figures(figures, allowed)
+        certificate = make_certificate("uniform", target, proof=self.proof, **claims)
         return replace(self.network, certificate=certificate)
-
-
-def _with_headroom(bound: float) -> float:
-    """Rounded up to three digits."""
-    return float(Context(prec=3, rounding=ROUND_CEILING).plus(Decimal(bound * _HEADROOM)))
 
 
 def emit(planner: Planner, plan: Plan, target: Target, ranges: Ranges, eps: float) -> Draft:
@@ -68,7 +83,8 @@ def emit(planner: Planner, plan: Plan, target: Target, ranges: Ranges, eps: floa
             # A curve that needs no approximation still differs from its block by rounding.
             error = design.measure() if design.measure else design.error
             error += 2.0**-53 * design.rounding
-            step = {**step, "error": min(max(error, 2.0**-40 * eps), 1e300)}
+            allowance = operation.allowance or Allowance(0.0, 0.0, 1.0)
+            step = step | allowance.hints(max(error, 2.0**-40 * eps * allowance.tightest))
         steps.append(step)
     circuit.outputs = [forms[output] for output in target.formula.outputs]
     return Draft(circuit, steps)
@@ -91,12 +107,12 @@ def lay_out(circuit: Circuit, request: Request) -> Layout | None:
     return None
 
 
-def prove(draft: Draft, layout: Layout, target: Target, ranges: Ranges, dtype: str) -> Proven:
+def prove(draft: Draft, layout: Layout, target: Target, ranges: Ranges, request: Request) -> Proven:
     """The network with the checker's bounds. A hinge's limit is raised if the checker needs it."""
     formula = target.formula
     raised: dict[int, float] = {}
     for _ in range(_LIMIT_ROUNDS):
-        assembly = assemble(draft.circuit, layout, dtype, raised)
+        assembly = assemble(draft.circuit, layout, request.dtype, raised)
         network = Network(assembly.layers, "relu", formula.input_names, formula.output_names)
         proof = {"steps": draft.steps, "banks": assembly.banks, "limits": assembly.limits}
         derivation = derive(network, target, proof, ranges)
@@ -105,4 +121,4 @@ def prove(draft: Draft, layout: Layout, target: Target, ranges: Ranges, dtype: s
         if not derivation.needed_limits:
             break
         raised.update({neuron: 2 * limit for neuron, limit in derivation.needed_limits.items()})
-    return Proven(network, proof, max(derivation.bounds), max(derivation.real_bounds))
+    return Proven(network, proof, derivation, request.tolerance)

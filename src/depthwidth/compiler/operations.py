@@ -9,6 +9,7 @@ from fractions import Fraction
 from itertools import product
 from typing import Any, get_args
 
+from depthwidth.compiler.constructions.allowance import Allowance
 from depthwidth.compiler.constructions.curve import Curve
 from depthwidth.compiler.constructions.design import Construction
 from depthwidth.compiler.constructions.kinks import ExactLine, Larger, Sum
@@ -48,6 +49,9 @@ class Operation:
     step: dict[str, Any]
     """What the checker is told about it."""
     approximate: bool = False
+    curve: Curve | None = None
+    allowance: Allowance | None = None
+    """Set if the tolerance is more than one `eps`."""
 
 
 _Groups = dict[tuple[tuple[int, Fraction], ...], tuple[Operation, Fraction]]
@@ -59,7 +63,7 @@ class Cutter:
 
     def __init__(self, formula: Formula, ranges: Ranges) -> None:
         self._formula, self._ranges = formula, ranges
-        self._curves: dict[tuple[Formula, Interval, bool], Construction] = {}
+        self._curves: dict[tuple[Formula, Interval, bool], tuple[Construction, Curve]] = {}
         self._products: dict[tuple[Span, Span], Multiplication] = {}
         self._smooth_curves = 0
 
@@ -78,6 +82,24 @@ class Cutter:
             if (steps := [operation.step for operation in operations]) not in seen:
                 seen.append(steps)
                 yield operations
+
+    def with_whole_sums(self) -> list[Operation] | None:
+        """A cut in which a sum such as exp(x) − 1 − x is one curve, if the formula has one.
+
+        Its terms may cancel, so only the whole can be fitted to a share of its value.
+        """
+        variables = Variables(self._formula, "whole", ())
+        sums = {
+            position: variables.seen_as[position]
+            for position, node in enumerate(self._formula.nodes)
+            if isinstance(node, Linear) and len(node.terms) + bool(node.constant) > 1
+            if position not in variables.affine and position not in variables.constant
+        }
+        variables.argument.update(sums)
+        try:
+            return self._cut(variables) if sums else None
+        except InputError:
+            return None
 
     def _cut(self, variables: Variables) -> list[Operation]:
         groups: _Groups = {}
@@ -113,7 +135,7 @@ class Cutter:
         if is_slight or position in variables.constant or position in variables.jumping:
             constant = Sum((), interval.middle, float_up(interval.radius))
             yield Operation(position, (), constant, {"rule": "constant", **step})
-        elif isinstance(node, Linear):
+        elif isinstance(node, Linear) and position not in variables.argument:
             terms, parts = terms_of(node), []
             for variable, group in (
                 *variables.groups(node).items(),
@@ -164,7 +186,9 @@ class Cutter:
                     f"The formula has more than {MAX_CURVES} different smooth functions, which is "
                     "the limit for building. Build its parts separately."
                 )
-            self._curves[key] = ExactLine(graph) if graph else Smooth(Curve(*key))
-        construction = self._curves[key]
+            sampled = Curve(*key)
+            self._curves[key] = ExactLine(graph) if graph else Smooth(sampled), sampled
+        construction, sampled = self._curves[key]
         step = {"rule": "curve", **step, "argument": argument}
-        return Operation(value, (argument,), construction, step, isinstance(construction, Smooth))
+        approximate = isinstance(construction, Smooth)
+        return Operation(value, (argument,), construction, step, approximate, sampled)

@@ -6,7 +6,7 @@ its own price is 3e6. The outputs' price is raised until the total error is with
 """
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from depthwidth.compiler.circuit.carries import connected
@@ -42,11 +42,13 @@ class Planner:
     """Sizes the operations of one cut."""
 
     def __init__(
-        self, operations: Sequence[Operation], outputs: Sequence[int], size: float
+        self, operations: Sequence[Operation], outputs: Mapping[int, float], size: float
     ) -> None:
+        """`outputs` says by what factor the error of each output's value counts."""
         self.operations, self._size = operations, size
         numbers = {operation.value: number for number, operation in enumerate(operations)}
-        self._outputs = {numbers[output] for output in outputs if output in numbers}
+        self._outputs = {numbers[at]: weight for at, weight in outputs.items() if at in numbers}
+        self.inexact = inexact_values(operations)
         self._sources = [
             [(at, numbers[value]) for at, value in enumerate(one.operands) if value in numbers]
             for one in operations
@@ -122,7 +124,7 @@ class Planner:
 
     def _at(self, part: Sequence[int], styles: Sequence[Style], exponent: float) -> Plan:
         price = 2.0**exponent / self._size
-        prices = {number: price * (number in self._outputs) for number in part}
+        prices = {number: price * self._outputs.get(number, 0) for number in part}
         designs: dict[int, Design] = {}
         known: dict[tuple[object, float, int], Design] = {}
         for number in reversed(part):
@@ -155,6 +157,18 @@ class Planner:
                 error = max(error, inherited) if larger else error + inherited
                 rounding += design.gains[at] * roundings[source]
             errors[number], roundings[number] = error + design.error, rounding + design.rounding
-        ends = [number for number in part if number in self._outputs]
-        worst = max((errors[number] for number in ends), default=0.0)
-        return Plan(designs, worst, max((roundings[number] for number in ends), default=0.0))
+        ends = [(number, self._outputs[number]) for number in part if number in self._outputs]
+        error, rounding = (
+            max((found[number] * weight for number, weight in ends), default=0.0)
+            for found in (errors, roundings)
+        )
+        return Plan(designs, error, rounding)
+
+
+def inexact_values(operations: Sequence[Operation]) -> set[int]:
+    """The values that are approximated, or are computed from one that is."""
+    inexact: set[int] = set()
+    for one in operations:
+        if one.approximate or inexact.intersection(one.operands):
+            inexact.add(one.value)
+    return inexact

@@ -1,11 +1,13 @@
 """What a user may ask of the compiler, and its limits."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from depthwidth.core.arguments import check_eps, one_of, option, whole
 from depthwidth.core.errors import InputError
+from depthwidth.core.tolerance import Tolerance
 
 MAX_NEURONS = 200_000
 MAX_PARAMETERS = 50_000_000
@@ -23,6 +25,9 @@ class Request:
     method: str = "auto"
     prefer: str = "size"
     max_neurons: int = MAX_NEURONS
+    tolerance: Tolerance | None = None
+    """If it is set, each output may err by `eps` times this."""
+    exact_at: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "eps", check_eps(self.eps))
@@ -37,6 +42,15 @@ class Request:
                 f"{option('method', 'bits')} has huge gate weights, which solvers handle badly. "
                 f"Drop it, or drop {option('prefer', 'solver')}."
             )
+
+    @staticmethod
+    def within(tolerance: Tolerance, **limits: Any) -> "Request":
+        if tolerance.is_relative or len(set(tolerance.eps)) > 1:
+            return Request(1.0, tolerance=tolerance, **limits)
+        return Request(tolerance.eps[0], **limits)
+
+    def allowed(self, outputs: int) -> Tolerance:
+        return (self.tolerance or Tolerance((1.0,) * outputs, (0.0,) * outputs)).scaled(self.eps)
 
     @property
     def roundoff(self) -> float:

@@ -18,13 +18,16 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
+from depthwidth.compiler.allowances import Sharing
 from depthwidth.compiler.draft import Proven, emit, lay_out, prove
+from depthwidth.compiler.exactness import made_exact
 from depthwidth.compiler.families import Family, Layering, styles_for
 from depthwidth.compiler.operations import Cutter
 from depthwidth.compiler.plan import Plan, Planner
 from depthwidth.compiler.request import MAX_NEURONS, Request
 from depthwidth.core.errors import CheckFailed
 from depthwidth.core.rigor import float_up
+from depthwidth.core.tolerance import Tolerance
 from depthwidth.target import Target
 from depthwidth.target.formula.poles import proven_ranges
 
@@ -32,6 +35,8 @@ from depthwidth.target.formula.poles import proven_ranges
 _MOST_WASTED = 24_000
 _COST_OF_A_PROOF = 800
 _MOST_RETRIES = 24
+# Making a network exact at a point at most doubles its error.
+_SHARES_BEFORE_EXACTNESS = (1.0, 0.75, 0.49)
 
 _Result = TypeVar("_Result")
 _Size = tuple[int, int, int]
@@ -47,17 +52,44 @@ class Compiler:
         self.target, self.ranges = target, proven_ranges(target.formula, target.box)
         outputs = target.formula.outputs
         self.size = max(float_up(self.ranges[output].magnitude) for output in outputs)
+        self._cutter = Cutter(target.formula, self.ranges)
         with np.errstate(all="ignore"):
-            cuts = list(Cutter(target.formula, self.ranges).cuts())
-        self.planners = [Planner(cut, outputs, self.size or 1.0) for cut in cuts]
+            cuts = list(self._cutter.cuts())
+        weights = dict.fromkeys(outputs, 1.0)
+        self.planners = [Planner(cut, weights, self.size or 1.0) for cut in cuts]
+        self._sharing = Sharing(target.formula, self.ranges)
+        self._by_tolerance: dict[Tolerance | None, list[Planner]] = {None: self.planners}
 
+    def planners_for(self, tolerance: Tolerance | None) -> list[Planner]:
+        if tolerance is not None and tolerance not in self._by_tolerance:
+            ways = [(planner.operations, False) for planner in self.planners]
+            if tolerance.is_relative:
+                cuts = self._cutter.with_whole_sums(), *(cut for cut, _ in ways)
+                ways = [*((cut, True) for cut in cuts if cut is not None), *ways]
+            planners = (self._sharing.planner(cut, tolerance, way) for cut, way in ways)
+            self._by_tolerance[tolerance] = [*filter(None, planners)]
+        return self._by_tolerance[tolerance]
+
+    @np.errstate(all="ignore")
     def smallest(self, request: Request) -> Proven | None:
-        """The best network of any width, or if that is too wide, the best narrow one."""
-        with np.errstate(all="ignore"):
-            found = _Search(self, replace(request, max_width=None)).run()
-            if found is None or found.network.width <= (request.max_width or MAX_NEURONS):
+        """The best network that we can prove to meet the request."""
+        if request.exact_at is None:
+            return self._within_width(request)
+        allowed = request.allowed(self.target.outputs)
+        for share in _SHARES_BEFORE_EXACTNESS:
+            if (found := self._within_width(replace(request, eps=share * request.eps))) is None:
+                break
+            found = made_exact(found, self.target, self.ranges, allowed, request.exact_at)
+            if found.meets(request.eps):
                 return found
-            return _Search(self, request).run()
+        return None
+
+    def _within_width(self, request: Request) -> Proven | None:
+        """The best network of any width, or if that is too wide, the best narrow one."""
+        found = _Search(self, replace(request, max_width=None)).run()
+        if found is None or found.network.width <= (request.max_width or MAX_NEURONS):
+            return found
+        return _Search(self, request).run()
 
 
 class _Search:
@@ -69,7 +101,7 @@ class _Search:
         self._wasted = 0
 
     def run(self) -> Proven | None:
-        for planner in self._compiler.planners:
+        for planner in self._compiler.planners_for(self._request.tolerance):
             for style in styles_for(planner, self._request):
                 family = Family(planner, style, self._request)
                 for early in (True, False)[: 1 + (planner.longest_path > 1)]:
@@ -136,7 +168,7 @@ class _Search:
             if error > family.allowance(plan):
                 return "missed"
             self._wasted += min(sum(hidden), _MOST_WASTED // 4) + _COST_OF_A_PROOF
-            found = prove(draft, layout, target, ranges, request.dtype)
+            found = prove(draft, layout, target, ranges, request)
         except (OverflowError, CheckFailed):
             return None
         if found.bound == float("inf"):

@@ -1,7 +1,7 @@
 """How far each output may be from its formula: |network − f| ≤ eps + rtol·|f|."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -10,7 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from depthwidth.core.arguments import listed, number, option, shown
 from depthwidth.core.errors import InputError
-from depthwidth.core.printing import abridged, counted
+from depthwidth.core.printing import abridged, counted, shortened
+
+PerOutput = float | str | Iterable[float | str | None] | Mapping[str, float | str] | None
+"""One value for all outputs, one for each in order, or each by name."""
 
 _MAX_OUTPUTS = 1_000_000
 
@@ -57,6 +60,17 @@ class Tolerance:
         """The error allowed where the formulas take these values, a column for each output."""
         allowed: NDArray[np.float64] = np.abs(np.asarray(values, np.float64)) * self.rtol + self.eps
         return allowed
+
+    def __str__(self) -> str:
+        """As the caller would give it: eps=1e-06 rtol=0.001, or --eps 1e-06 --rtol 0.001."""
+        rows = {"eps": self.eps, "rtol": self.rtol}
+        values = {
+            name: [float(f"{one:.12g}") for one in row] for name, row in rows.items() if any(row)
+        }
+        return " ".join(
+            shortened(option(name, row if len(set(row)) > 1 else row[0]), 200)
+            for name, row in values.items()
+        )
 
     def scaled(self, factor: float) -> "Tolerance":
         return Tolerance(*(tuple(one * factor for one in row) for row in (self.eps, self.rtol)))

@@ -1,7 +1,6 @@
 """Rewriting a network in another format or type, and saying what that did to its certificate."""
 
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,11 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from depthwidth.checker import check
+from depthwidth.checker import restated
+from depthwidth.checker.kinds import claimed
 from depthwidth.core.arguments import one_of, option
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.core.files import PathLike, write_atomically
-from depthwidth.core.printing import rounded_up
 from depthwidth.exchange.reading import Reading, read
 from depthwidth.exchange.solvers import (
     NeuronBounds,
@@ -23,7 +22,7 @@ from depthwidth.exchange.solvers import (
     weight_range,
 )
 from depthwidth.exchange.vnnlib import vnnlib_text
-from depthwidth.network import Certificate, Layer, Network
+from depthwidth.network import Layer, Network
 from depthwidth.network.float_box import FloatBox, contains, given_box, known_box
 from depthwidth.network.limits import require_storable
 from depthwidth.network.saving import WRITERS, format_of
@@ -185,22 +184,16 @@ def _with_certificate(
         return retyped, "kept", ["The certificate was kept."]
     advice = f"Building with {option('dtype', retyped.dtype)} fits the network to that type."
     try:
-        figures = _rederived(retyped, old) if old.kind == "uniform" else None
+        found = restated(replace(retyped, certificate=old)) if old.kind == "uniform" else None
     except CheckFailed:
-        figures = None
-    if figures is None:
+        found = None
+    if found is None:
         note = f"{dropped} its proof does not carry over to {retyped.dtype}."
         return retyped, "dropped", [f"{note} {advice}"]
-    proven = replace(retyped, certificate=old.revised(**figures))
-    bound = rounded_up(figures["bound"])
-    if figures["bound"] <= old.bound:
+    proven, bound = replace(retyped, certificate=found[0]), found[0].bound
+    if found[1]:
         return proven, "kept", [f"The certificate was proven again, with the bound {bound}."]
-    note = f"The certificate was weakened: its bound was {old.bound}, and is now {bound}."
-    return proven, "weakened", [f"{note} {advice}"]
-
-
-def _rederived(network: Network, certificate: Certificate) -> dict[str, float]:
-    unclaimed = dict.fromkeys(("bound", "real_bound"), sys.float_info.max)
-    figures = check(replace(network, certificate=certificate.revised(**unclaimed))).figures
-    # The headroom lets a checker on another machine, whose last bits may differ, agree.
-    return {key: float(rounded_up(figures[key] * (1 + 2.0**-20))) for key in unclaimed}
+    change = f"its bound was {old.bound}, and is now {bound}"
+    if bound <= old.bound or any(one["relative_bound"] for one in found[0]["outputs"]):
+        change = claimed(proven)["statement"].removesuffix(".")
+    return proven, "weakened", [f"The certificate was weakened: {change}. {advice}"]

@@ -6,6 +6,7 @@ computes it, with a proven bound on its distance from the true result.
 """
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -13,7 +14,7 @@ from depthwidth.checker.hints import Hint, malformed
 from depthwidth.checker.uniform.chebyshev import polynomial_range
 from depthwidth.checker.uniform.lines import Cells, Line, cells_between
 from depthwidth.checker.uniform.multiplication import long_multiplication
-from depthwidth.checker.uniform.residual import Difference, Worst, largest_residual
+from depthwidth.checker.uniform.residual import Difference, Worst, largest_residual, quadratic_range
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
 from depthwidth.checker.uniform.work import cost_of
@@ -104,6 +105,16 @@ class Blocks:
 
         f(t) = line(t) + Σ c·line(t)² + Σ c·f(line(t)) + residual, and the residual is bounded.
         """
+        computed, pieces_on = self.stand_in(hint, curve, argument, interval)
+        pieces = pieces_on(interval)
+        if curve is None:
+            return computed.loosened(Error.both(max(map(_distance_to_square, pieces))))
+        return computed.loosened(Error.both(self.distance(curve, pieces)))
+
+    def stand_in(
+        self, hint: Hint, curve: Formula | None, argument: Signal, interval: Interval
+    ) -> tuple[Signal, Callable[[Interval], tuple[Difference, ...]]]:
+        """The signal for a bank's sum without its residual, and its pieces on any interval."""
         knots = hint["knots"].numbers()
         sides = [1 if side > 0 else -1 for side in hint["sides"].numbers(len(knots))]
         if any(left > right for left, right in pairwise(knots)):
@@ -132,15 +143,18 @@ class Blocks:
             work.read(line.signal.form)
             work.read(inner.form)
             total.append((weight, inner))
-        pieces = _pieces(cells, main, squares, copies)
-        if curve is None:
-            residual = max(_distance_to_square(piece) for piece in pieces)
-        elif not (squares or copies) and (graph := piecewise_linear(curve, interval, work.spend)):
+        return mix(total), lambda part: _pieces(cells_between(knots, part), main, squares, copies)
+
+    def distance(self, curve: Formula, pieces: tuple[Difference, ...]) -> Rational:
+        """A bound of the residual on pieces that cover an interval from left to right."""
+        interval, spend = Interval(pieces[0].cell.lo, pieces[-1].cell.hi), self.wiring.work.spend
+        has_squares = any(piece.polynomial[2] for piece in pieces)
+        is_line = not (has_squares or pieces[0].copies)
+        if is_line and (graph := piecewise_linear(curve, interval, spend)):
             residual, near = max(_distance_to_graph(piece, graph) for piece in pieces)
             self.residuals.append(Worst(float_up(residual), float_up(near)))
-        else:
-            residual = self._residual(curve, pieces, 2.0**-7 if squares else 2.0**-10)
-        return mix(total).loosened(Error.both(residual))
+            return residual
+        return self._residual(curve, pieces, 2.0**-7 if has_squares else 2.0**-10)
 
     def _polynomial(
         self, hint: Hint, curve: Formula, argument: Signal, interval: Interval
@@ -211,11 +225,7 @@ def _pieces(
 
 def _distance_to_square(piece: Difference) -> Rational:
     constant, linear, quadratic = piece.polynomial
-    quadratic -= 1
-    points = [piece.cell.lo, piece.cell.hi]
-    if quadratic and piece.cell.lo < (vertex := -linear / (2 * quadratic)) < piece.cell.hi:
-        points.append(vertex)
-    return max(abs(constant + point * (linear + point * quadratic)) for point in points)
+    return quadratic_range((constant, linear, quadratic - 1), piece.cell).magnitude
 
 
 def _distance_to_graph(piece: Difference, graph: Vertices) -> tuple[Rational, Rational]:

@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
+import depthwidth.checker.uniform.relative as relative
 from depthwidth.checker.hints import Hint, malformed
 from depthwidth.checker.uniform.blocks import Blocks
+from depthwidth.checker.uniform.outputs import OutputError
+from depthwidth.checker.uniform.relative import Envelope
+from depthwidth.checker.uniform.relative_curves import relative_curve
 from depthwidth.checker.uniform.rotations import euclidean_norm
 from depthwidth.checker.uniform.rounding import Floats
 from depthwidth.checker.uniform.signals import Error, Signal, mix
@@ -33,6 +37,12 @@ class Derivation:
     activations: list[tuple[Floats, Floats]]
     suspect: str | None
     """Where the network departs from its proof the most, if it does."""
+    outputs: tuple[OutputError, ...]
+    """How each error depends on the formula's value. It is proven only if the bounds are finite."""
+
+
+_Result = tuple[Signal, Envelope | None]
+"""An envelope is derived only for a step that has a `floor`."""
 
 
 def derive(
@@ -58,17 +68,20 @@ class _Deriver:
         self._work = Work(network, target.formula)
         self._wiring = Wiring(network, target.box, proof, self._work)
         self._known = dict(enumerate(self._wiring.inputs))
-        self._groups: dict[int, tuple[Terms, Signal]] = {}
+        self._groups: dict[int, tuple[Terms, Signal, Envelope]] = {}
+        self._envelopes: dict[int, Envelope | None] = {}
         self._suspect: str | None = None
 
     def run(self) -> Derivation:
         for number, step in enumerate(self._proof["steps"].entries()):
             self._follow(number, step)
         wiring = self._wiring
-        errors = [
-            wiring.output(index, self._signal(node), self._label(node))
-            for index, node in enumerate(self._formula.outputs)
-        ]
+        count = len(self._formula.outputs)
+        stretches = [Rational(0)] * count
+        if self._proof.has("stretches"):
+            stretches = self._proof["stretches"].numbers(count)
+        outputs = tuple(map(self._output, range(count), stretches))
+        errors = [one.at(one.envelope.span.magnitude) for one in outputs]
         wiring.require_all_matched()
         bounds = tuple(float_up(error.rounded) for error in errors)
         real_bounds = tuple(float_up(error.real) for error in errors)
@@ -77,7 +90,9 @@ class _Deriver:
             bounds = real_bounds = (math.inf,) * len(errors)
             name = wiring.name(min(wiring.needed_limits))
             suspect = suspect or f"The hinge at {name} may pass the limit that the proof assumes."
-        return Derivation(bounds, real_bounds, wiring.needed_limits, wiring.activations, suspect)
+        return Derivation(
+            bounds, real_bounds, wiring.needed_limits, wiring.activations, suspect, outputs
+        )
 
     def _label(self, node: int) -> str:
         return f"`{self._formula.labels[node]}`"
@@ -87,6 +102,15 @@ class _Deriver:
             raise CheckFailed(f"No step of the proof computes {self._label(node)}.")
         self._work.read(self._known[node].form)
         return self._known[node]
+
+    def _operand(self, node: int) -> tuple[Signal, Envelope]:
+        signal = self._signal(node)
+        return signal, self._envelopes.get(node) or Envelope.of(signal, self._ranges[node])
+
+    def _output(self, index: int, stretch: Rational) -> OutputError:
+        signal, envelope = self._operand(node := self._formula.outputs[index])
+        ideal = mix([(1 + stretch, signal.itself())])
+        return OutputError(envelope, stretch, self._wiring.output(index, ideal, self._label(node)))
 
     def _factor(self, node: int | None) -> tuple[Signal, Interval]:
         """None is the constant 1."""
@@ -100,7 +124,7 @@ class _Deriver:
         label = self._label(position)
         self._work.spend(len(operands(nodes[position])) // 4)
         expected = float_up(abs(step["error"].number())) if step.has("error") else 0.0
-        blocks = Blocks(self._wiring, label, expected)
+        blocks, envelope = Blocks(self._wiring, label, expected), None
         match (
             step["rule"].word("constant", "sum", "maximum", "product", "curve", "norm"),
             nodes[position],
@@ -109,7 +133,9 @@ class _Deriver:
                 interval = self._ranges[position]
                 signal = Signal(Form({}, interval.middle), Error.both(interval.radius))
             case "sum", Linear() as node:
-                signal = self._sum(step, node)
+                signal, envelope = self._sum(step, node, self._ranges[position])
+            case "maximum" | "product", Maximum() | Product() as pair if step.has("floor"):
+                signal, envelope = self._relative_pair(step, pair, blocks)
             case "maximum", Maximum(left, right):
                 gap = self._ranges[right] - self._ranges[left]
                 signal = blocks.maximum(step["block"], self._signal(left), self._signal(right), gap)
@@ -122,26 +148,52 @@ class _Deriver:
                 weights = terms_of(node)
                 chosen = [entry.index(len(nodes)) for entry in step["terms"].entries()]
                 terms = {term: weights[term] for term in chosen if term in weights}
-                self._groups[number] = terms, self._curve(step, terms, blocks)
+                signal, envelope = self._curve(step, terms, blocks)
+                spans = [(rational(weight), self._ranges[term]) for term, weight in terms.items()]
+                span = relative.sum_range(spans, Rational(0))
+                self._groups[number] = terms, signal, envelope or Envelope.of(signal, span)
                 return
             case "curve", _:
-                signal = self._curve(step, {position: Fraction(1)}, blocks)
+                signal, envelope = self._curve(step, {position: Fraction(1)}, blocks)
             case rule, _:
                 raise CheckFailed(f"Step {number} of the proof mistakes {label} for a {rule}.")
         self._known[position] = signal
+        if envelope:
+            envelope = replace(envelope, span=envelope.span.meet(self._ranges[position]))
+        self._envelopes[position] = envelope
 
-    def _sum(self, step: Hint, node: Linear) -> Signal:
+    def _sum(self, step: Hint, node: Linear, span: Interval) -> _Result:
         terms, parts = terms_of(node), []
         for entry in step["groups"].entries():
             group = self._groups.get(entry.value) if type(entry.value) is int else None
             self._work.spend(len(group[0]) if group else 0)
             if group and (ratio := split_off(terms, group[0])):
                 self._work.read(group[1].form)
-                parts.append((rational(ratio), group[1]))
-        parts += [(rational(weight), self._signal(term)) for term, weight in terms.items()]
-        return mix(parts, rational(node.constant))
+                parts.append((rational(ratio), *group[1:]))
+        if not step.has("floor"):
+            signals = [(rational(weight), self._signal(term)) for term, weight in terms.items()]
+            return mix([*(part[:2] for part in parts), *signals], rational(node.constant)), None
+        parts += [(rational(weight), *self._operand(term)) for term, weight in terms.items()]
+        self._work.spend(100 * len(parts))
+        return relative.of_sum(parts, rational(node.constant), span, abs(step["floor"].number()))
 
-    def _curve(self, step: Hint, terms: Terms, blocks: Blocks) -> Signal:
+    def _relative_pair(self, step: Hint, node: Product | Maximum, blocks: Blocks) -> _Result:
+        """The block acts on the computed operands, and their errors are passed on apart."""
+        (left, a), (right, b) = self._operand(node.left), self._operand(node.right)
+        span, floor = self._ranges[step["node"].value], abs(step["floor"].number())
+        reaches, hint = (left.reach(a.span), right.reach(b.span)), step["block"]
+        if isinstance(node, Maximum):
+            computed = blocks.maximum(hint, left.itself(), right.itself(), reaches[1] - reaches[0])
+            inherited = a.most.joined(b.most, max)
+            share = relative.through_maximum(a, b, span, floor)
+        else:
+            computed = blocks.product(hint, left.itself(), reaches[0], right.itself(), reaches[1])
+            inherited = relative.product_error(a, a.span.magnitude, b, b.span.magnitude)
+            span, share = span.meet(a.span * b.span), relative.through_product(a, b, floor)
+        envelope = relative.enveloped(span, floor, computed.error, inherited, share)
+        return computed.loosened(inherited), envelope
+
+    def _curve(self, step: Hint, terms: Terms, blocks: Blocks) -> _Result:
         argument = step["argument"].index(len(self._formula.nodes))
         try:
             curve = restrict(self._formula, terms, argument)
@@ -151,11 +203,14 @@ class _Deriver:
                 "which it is not."
             ) from None
         self._work.spend(10 * size_of(curve) + len(operands(self._formula.nodes[argument])))
-        signal = blocks.curve(step["block"], curve, self._signal(argument), self._ranges[argument])
+        if step.has("floor"):
+            result: _Result = relative_curve(blocks, step, curve, *self._operand(argument))
+        else:
+            result = blocks.curve(step["block"], curve, *self._factor(argument)), None
         for worst in blocks.residuals:
             if self._suspect is None and worst.bound > 1.25 * blocks.expected:
                 self._suspect = (
                     f"The block for {blocks.label} errs by up to {worst.bound:.3g} where "
                     f"{self._label(argument)} is near {worst.near:.6g}."
                 )
-        return signal
+        return result

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 
+from depthwidth.checker.uniform.relative import nearest_zero
 from depthwidth.checker.uniform.work import SPARE_UNITS, Work, size_of
 from depthwidth.core.rigor import (
     Ball,
@@ -38,6 +39,19 @@ class Difference:
     scale: Rational | int = 1
     shift: Rational | int = 0
 
+    def heights(self, cell: Interval) -> Interval:
+        """The exact range of the polynomial on a cell, if it is a quadratic in t itself."""
+        return quadratic_range(self.polynomial, cell)
+
+
+def quadratic_range(coefficients: Sequence[Rational], cell: Interval) -> Interval:
+    constant, linear, quadratic = coefficients
+    points = [cell.lo, cell.hi]
+    if quadratic and cell.lo < (vertex := -linear / (2 * quadratic)) < cell.hi:
+        points.append(vertex)
+    values = [constant + point * (linear + point * quadratic) for point in points]
+    return Interval(min(values), max(values))
+
 
 @dataclass(frozen=True, slots=True)
 class Worst:
@@ -47,19 +61,25 @@ class Worst:
 
 
 def largest_residual(
-    curve: Formula, pieces: tuple[Difference, ...], closeness: float, expected: float, work: Work
+    curve: Formula,
+    pieces: tuple[Difference, ...],
+    closeness: float,
+    expected: float,
+    work: Work,
+    floor: Rational | None = None,
 ) -> Worst:
     """A proven bound on the size of all the differences, and a point near the largest.
 
     Cells are split until the bound is within a share `closeness` of a value that is taken, or is
-    negligible beside `expected`, or the work allowed is done.
+    negligible beside `expected`, or the work allowed is done. Given a `floor`, each difference
+    is divided by floor + |polynomial|, which must be positive.
     """
     degree = max(len(piece.polynomial) for piece in pieces) - 1
     images = 1 + max(len(piece.copies) for piece in pieces)
     cost = 100 + 50 * size_of(curve) + degree * degree // 8
     work.enclose(images * len(pieces), cost)
     splits = _SPARE_UNITS // (2 * images * cost) + _SPLITS_PER_PIECE * len(pieces)
-    worst = _search(curve, pieces, closeness, expected, splits)
+    worst = _search(curve, pieces, closeness, expected, splits, floor)
     # A remembered search is paid for too, or the verdict would depend on what was checked before.
     work.enclose(2 * images * worst.splits, cost)
     return worst
@@ -67,7 +87,12 @@ def largest_residual(
 
 @lru_cache(maxsize=256)
 def _search(
-    curve: Formula, pieces: tuple[Difference, ...], closeness: float, expected: float, splits: int
+    curve: Formula,
+    pieces: tuple[Difference, ...],
+    closeness: float,
+    expected: float,
+    splits: int,
+    floor: Rational | None = None,
 ) -> Worst:
     degree = max(len(piece.polynomial) for piece in pieces) - 1
     order = 6 if degree < 3 and not any(piece.copies for piece in pieces) else 12
@@ -77,6 +102,10 @@ def _search(
     def visit(cell: Interval, piece: Difference, polynomial: BallPolynomial) -> None:
         nonlocal reached
         bound, taken = _on_cell(curve, piece, polynomial, cell, order)
+        if floor is not None:
+            heights = piece.heights(cell)
+            bound = _ceiling(Ball(bound) / (floor + nearest_zero(heights)))
+            taken = float(Ball(taken) / (floor + heights.magnitude))
         reached = max(reached, taken)
         heapq.heappush(cells, (-bound, next(tickets), cell, piece, polynomial))
 

@@ -14,7 +14,11 @@ _INDICATOR = "For an indicator: "
 def command(
     formulas: options.Formulas = None,
     box: options.BoxFlags = None,
-    eps: Annotated[float | None, flag("The largest error allowed.")] = None,
+    eps: options.EpsFlags = None,
+    rtol: options.RtolFlags = None,
+    exact_at: Annotated[
+        list[str] | None, flag('Leave only rounding at this point, as "x=0,v=0".', "POINT")
+    ] = None,
     output: Annotated[Path | None, flag("The ONNX file to write.", "FILE", *options.OUTPUT)] = None,
     const: options.ConstFlags = None,
     model: options.ModelFlag = None,
@@ -49,7 +53,9 @@ def command(
     network = depthwidth.build(
         formulas,
         options.named("--box", box),
-        eps,
+        eps or None,
+        rtol=rtol or None,
+        exact_at=",".join(exact_at) if exact_at else None,
         dist=options.named("--dist", dist),
         const=options.named("--const", const),
         model=model,

@@ -31,6 +31,7 @@ class Sum(Exact):
         def emit(circuit: Circuit, operands: Sequence[Form]) -> tuple[Form, Block]:
             return combine(zip(weights, operands, strict=True), constant), {}
 
+        self.weights, self.constant = weights, constant
         gains = tuple(abs(float(weight)) for weight in weights)
         super().__init__(Design(None, 0, 0, error, gains, 0.0, emit))
 

@@ -35,6 +35,10 @@ class Fit:
     curvatures: Floats
     errors: Floats
     on_input: bool
+    gain: float | None = None
+    """The steepness that counts, if errors are weighed."""
+    margin: float = 0.0
+    """The squares cover this much more than the zigzags, as a share at each end."""
 
     @property
     def error(self) -> float:
@@ -57,13 +61,13 @@ class Fit:
             sizes = np.abs(self.edges[1:-1]) if self.on_input else 4 * far
             return count * terms + float((sizes * np.abs(np.diff(slopes))).sum())
 
-        widths = [float(np.ptp(line.values)) for line in self.zigzags]
+        widths = [float(np.ptp(line.values)) * (1 + 2 * self.margin) for line in self.zigzags]
         steepness = float(np.abs(slopes).max())
         rounding = rounding_of(slopes) + count * float(np.abs(self.values).min())
         for width, line in zip(widths, self.zigzags, strict=True):
             steepness += width * float(np.abs(line.slopes).max())
             rounding += width * rounding_of(line.slopes)
-        return np.array([self.error, *widths, steepness, rounding])
+        return np.array([self.error, *widths, self.gain or steepness, rounding])
 
 
 class Fitter:
@@ -153,16 +157,21 @@ class Fitter:
         edges[starts] = fixed
         return np.maximum.accumulate(edges)
 
+    def _slack(self, values: Floats) -> Floats | float:
+        """How many times the error may be larger where the curve has these values."""
+        return 1.0
+
     def _fit_on(self, edges: Floats, stations: Floats) -> Fit:
         curve, widths = self._curve, np.diff(edges)
         spans = np.where(widths > 0, widths, np.inf)
         samples = curve(edges[:-1, None] + widths[:, None] * stations)
-        values = curve(edges)
+        values, slack = curve(edges), self._slack(samples)
         gaps = samples - (values[:-1, None] + np.diff(values)[:, None] * stations)
         if self._degree == 1:
             sags = np.zeros(len(widths))
-            middles = (gaps.max(axis=1) + gaps.min(axis=1)) / 2
+            middles = ((gaps / slack).max(axis=1) + (gaps / slack).min(axis=1)) / 2
             shifts = np.r_[middles[0], _between(middles[:-1], middles[1:]), middles[-1]]
+            shifts *= self._slack(values)
             gaps = gaps - (shifts[:-1, None] + np.diff(shifts)[:, None] * stations)
             values = values + shifts
         else:
@@ -170,12 +179,12 @@ class Fitter:
             sags = _sags(gaps, stations)
             sags[np.abs(sags) <= 8 * curve.noise] = 0
             gaps = gaps - sags[:, None] * arch
-        errors = np.abs(gaps).max(axis=1)
+        errors = np.abs(gaps / slack).max(axis=1)
         # The stations can step over a narrow feature. The probes do not.
         piece = np.clip(np.searchsorted(edges, curve.probes, side="right") - 1, 0, len(widths) - 1)
         share = (curve.probes - edges[piece]) / spans[piece]
         fitted = values[piece] + share * (np.diff(values)[piece] + sags[piece] * (share - 1))
-        np.maximum.at(errors, piece, np.abs(curve.heights - fitted))
+        np.maximum.at(errors, piece, np.abs(curve.heights - fitted) / self._slack(curve.heights))
         return Fit(edges, values, sags / spans**2, errors, curve.on_input)
 
 

@@ -5,7 +5,7 @@ plus p² − q², where p has slope ±√(f″/2) on the convex pieces and q on 
 layer gives all three lines, with eps^(−1/3) hinges.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -26,9 +26,9 @@ _FEW_HINGES = 64
 
 
 class Spline:
-    def __init__(self, curve: Curve) -> None:
+    def __init__(self, curve: Curve, fitter: Callable[[Curve, int], Fitter] = Fitter) -> None:
         self._curve = curve
-        self._linear, self._quadratic = Fitter(curve, 1), Fitter(curve, 2)
+        self._linear, self._quadratic = fitter(curve, 1), fitter(curve, 2)
         self._broken_line = cache(self._design_broken_line)
         self._with_squares = cache(self._design_with_squares)
 
@@ -108,7 +108,8 @@ class Spline:
         for sign, line, shape in zip((1.0, -1.0), fit.zigzags, shapes, strict=True):
             if line.slopes.any():
                 values = values - sign * line.values**2
-                parts.append(Part("square", sign, line, shape.emitter(*line.span)))
+                (lo, hi), room = line.span, fit.margin * float(np.ptp(line.values))
+                parts.append(Part("square", sign, line, shape.emitter(lo - room, hi + room)))
         return bank_of(fit.edges, Broken.through(fit.edges, values), parts)(circuit, [argument])
 
 
