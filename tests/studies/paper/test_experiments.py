@@ -50,7 +50,7 @@ def test_figure1_asks_for_the_papers_experiment_at_full_size(monkeypatch, tmp_pa
     assert list(study.parameters) == [(100, 20), (100,), (200,), (400,), (800,)]
     recipe = study.recipe
     assert (recipe.optimizer, recipe.momentum, recipe.batch) == ("sgd", 0.95, 100)
-    rates = recipe.rates(*study.rates, 0, recipe.steps)
+    rates = recipe.rates(*study.rates.grid, 0, recipe.steps)
     assert rates[[0, 999, 1000, 2000, 135_000]] == pytest.approx([0.1, 0.1, 0.095, 0.09025, 1e-4])
     assert rates[134_999] > 1e-4
 
