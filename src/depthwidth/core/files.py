@@ -6,6 +6,7 @@ import io
 import os
 import secrets
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
 from depthwidth.core.errors import InputError
@@ -20,8 +21,8 @@ _MARKS = {
 }
 
 
-def write_atomically(path: PathLike, content: bytes | str) -> None:
-    """Replace `path` with `content`, or leave it exactly as it was."""
+def write_atomically(path: PathLike, content: bytes | str | Iterable[bytes]) -> None:
+    """Replace `path` with `content`, whole or in pieces, or leave it exactly as it was."""
     data = content.encode() if isinstance(content, str) else content
     destination = Path(os.path.realpath(path))
     draft = destination.parent / f".depthwidth-{secrets.token_hex(6)}.tmp"
@@ -29,7 +30,7 @@ def write_atomically(path: PathLike, content: bytes | str) -> None:
         if destination.exists() and not destination.is_file():
             raise InputError(f"Cannot write {path}: it is not a regular file. Name a file.")
         with draft.open("xb") as stream:
-            stream.write(data)
+            stream.writelines([data] if isinstance(data, bytes) else data)
             stream.flush()
             os.fsync(stream.fileno())
         if destination.exists():

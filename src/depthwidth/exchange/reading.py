@@ -18,7 +18,7 @@ from depthwidth.exchange.result import Reading
 from depthwidth.network import Network
 from depthwidth.network.limits import MAX_FILE_BYTES
 from depthwidth.network.loading import about, is_nnet, stored_certificate
-from depthwidth.network.onnx_file import parse_model, read_names
+from depthwidth.network.onnx_file import parse_model, parse_outline, read_names
 from depthwidth.network.onnx_profile import Departure, read_profile
 
 __all__ = ["Reading", "load", "read"]
@@ -55,13 +55,13 @@ def _reader(module: str, name: str) -> Callable[..., Reading]:
 
 def _read_onnx(data: bytes, folder: Path | None) -> Reading:
     """The model's network, with its certificate if the graph is still the plain one it covers."""
-    model = parse_model(data)
+    model, values = parse_outline(data)
     certificate = stored_certificate(model)
     try:
-        return Reading(replace(read_profile(model), certificate=certificate))
+        return Reading(replace(read_profile(model, values), certificate=certificate))
     except Departure as departure:
         reason = None if certificate is None else str(departure)
-    reading = _reader("onnx_graph", "read_graph")(model, folder)
+    reading = _reader("onnx_graph", "read_graph")(parse_model(data) if values else model, folder)
     inputs, outputs = read_names(model, reading.network.inputs, reading.network.outputs)
     network = replace(reading.network, input_names=inputs, output_names=outputs)
     return replace(reading, network=network, departure=reason)

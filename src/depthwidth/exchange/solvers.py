@@ -75,7 +75,7 @@ class NeuronBounds:
 
 def weight_range(network: Network) -> tuple[float, float] | None:
     """The least and greatest size of a nonzero weight, biases aside. None if all are zero."""
-    sizes = np.concatenate([np.abs(one.weights[one.weights != 0]) for one in network.layers])
+    sizes = np.concatenate([np.abs(one.entries.values) for one in network.layers])
     return (float(sizes.min()), float(sizes.max())) if sizes.size else None
 
 

@@ -1,5 +1,6 @@
 """What any network must satisfy to be read or written."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -25,17 +26,17 @@ def require_size(parameters: int) -> None:
 
 
 def require_storable(layers: Sequence["Layer"]) -> None:
-    require_size(sum(layer.weights.size + layer.bias.size for layer in layers))
+    require_size(sum(math.prod(layer.shape) + layer.bias.size for layer in layers))
     if 3 * len(layers) > MAX_NODES:
         raise InputError(
             f"The network has more than the limit of {MAX_NODES // 3:,} layers. "
             "Use a shallower network."
         )
     for number, layer in enumerate(layers, start=1):
-        if not layer.weights.size:
+        if 0 in layer.shape:
             raise InputError(f"Layer {number} has no inputs or no neurons. Give it at least one.")
-        if not (np.isfinite(layer.weights).all() and np.isfinite(layer.bias).all()):
+        if not (np.isfinite(layer.held).all() and np.isfinite(layer.bias).all()):
             raise InputError(
                 f"Layer {number} has a weight that is NaN or beyond the range of "
-                f"{layer.weights.dtype}. Use a network with finite weights."
+                f"{layer.bias.dtype}. Use a network with finite weights."
             )

@@ -13,7 +13,7 @@ from depthwidth.core.files import PathLike, read_limited
 from depthwidth.network.certificate import METADATA_KEY, Certificate, decode_certificate
 from depthwidth.network.limits import MAX_FILE_BYTES
 from depthwidth.network.model import Network
-from depthwidth.network.onnx_file import metadata, parse_model
+from depthwidth.network.onnx_file import metadata, parse_model, parse_outline
 from depthwidth.network.onnx_profile import Departure, read_profile
 
 _PICKLES = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"\x89HDF")
@@ -24,11 +24,13 @@ def load_certified(source: PathLike | Network | onnx.ModelProto) -> Network:
     """A network with its certificate, from a file that executes exactly as that network."""
     if isinstance(source, Network) and source.certificate is not None:
         return source
-    name, model = "The network", None
+    name = "The network"
+    model, values = None, dict[int, memoryview]()
     if isinstance(source, str | os.PathLike):
         name, data = os.fspath(source), read_limited(source, MAX_FILE_BYTES)
         with about(name):
-            model = None if is_nnet(source, data) else parse_model(data)
+            if not is_nnet(source, data):
+                model, values = parse_outline(data)
     elif isinstance(source, onnx.ModelProto):
         model = parse_model(source.SerializeToString())
     elif not isinstance(source, Network):
@@ -41,7 +43,7 @@ def load_certified(source: PathLike | Network | onnx.ModelProto) -> Network:
             "against a formula, use `depthwidth inspect`."
         )
     try:
-        return replace(read_profile(model), certificate=certificate)
+        return replace(read_profile(model, values), certificate=certificate)
     except Departure as departure:
         raise CheckFailed(
             f"{name} is not the plain graph that its certificate covers: {departure}. "

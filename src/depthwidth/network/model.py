@@ -1,10 +1,11 @@
 """The one network type, whether built, trained or imported."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from itertools import pairwise
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike
 from depthwidth.network.certificate import Certificate
+from depthwidth.network.sparse import Entries
 
 FloatArray = NDArray[np.floating[Any]]
 Activation = Literal["relu", "sigmoid", "tanh", "threshold"]
@@ -23,25 +25,86 @@ _ACTIVATIONS: dict[str, Any] = {
     "threshold": lambda z: (z > 0).astype(z.dtype),
 }
 _ACTIVATIONS_PER_BATCH = 1 << 22
+_LEAST_SPARSE_SIZE = 1 << 12
+# An entry with its place takes the room of 3 to 5 plain weights.
+_LEAST_THINNING = 8
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Layer:
-    """An affine map. `weights` has one row for each neuron. Both arrays are read-only copies."""
+    """An affine map. `weights` has one row for each neuron. Both arrays are read-only copies.
+
+    A large layer that is mostly zeros holds only its `entries` until `weights` is first read.
+    """
 
     weights: FloatArray
     bias: FloatArray
 
-    def __post_init__(self) -> None:
-        for name in ("weights", "bias"):
-            array = np.array(getattr(self, name), order="C")
-            array.setflags(write=False)
-            object.__setattr__(self, name, array)
-        if self.weights.ndim != 2 or self.bias.shape != self.weights.shape[:1]:
+    def __init__(self, weights: ArrayLike | Entries, bias: ArrayLike) -> None:
+        given = weights if isinstance(weights, Entries) else np.asarray(weights)
+        self._keep("bias", np.array(bias))
+        if len(given.shape) != 2 or self.bias.shape != given.shape[:1]:
             raise InputError(
-                f"A layer has weights of shape {self.weights.shape} and a bias of shape "
+                f"A layer has weights of shape {given.shape} and a bias of shape "
                 f"{self.bias.shape}. Give a matrix with one row, and one bias, for each neuron."
             )
+        if (entries := _worth_holding_sparse(given)) is not None:
+            self.__dict__["_sparse"] = entries
+        else:
+            dense = given.dense() if isinstance(given, Entries) else np.array(given, order="C")
+            self._keep("weights", dense)
+
+    def _keep(self, name: str, array: FloatArray) -> FloatArray:
+        array.setflags(write=False)
+        self.__dict__[name] = array
+        return array
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name != "weights" or self._entries is None:
+                raise AttributeError(f"'Layer' object has no attribute {name!r}")
+            return self._keep(name, self._entries.dense())
+
+    @property
+    def _entries(self) -> Entries | None:
+        return self.__dict__.get("_sparse")
+
+    @property
+    def entries(self) -> Entries:
+        """The nonzero weights."""
+        return self._entries or Entries.of(self.weights)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of `weights`: neurons, and values read."""
+        return len(self.bias), (self._entries or self.weights).shape[1]
+
+    @property
+    def held(self) -> FloatArray:
+        """An array that has every nonzero weight, and costs no memory to ask for."""
+        return self._entries.values if self._entries else self.weights
+
+    def blocks(self) -> Iterable[FloatArray]:
+        """The rows of `weights` in order, never all at once if the layer is sparse."""
+        return self._entries.blocks() if self._entries else [self.weights]
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        """The neurons' sums: one row for each row of values."""
+        sums = self._entries.applied_to(values) if self._entries else values @ self.weights.T
+        return sums + self.bias
+
+
+def _worth_holding_sparse(weights: FloatArray | Entries) -> Entries | None:
+    size = math.prod(weights.shape)
+    most = size // _LEAST_THINNING if size >= _LEAST_SPARSE_SIZE else -1
+    if isinstance(weights, Entries):
+        return weights if len(weights.values) <= most else None
+    if weights.dtype not in (np.float32, np.float64):
+        return None
+    # The bits are counted too, since a negative zero must be saved as it came.
+    filled = np.count_nonzero(weights.view(f"u{weights.itemsize}"))
+    return Entries.of(weights) if filled <= most and filled == np.count_nonzero(weights) else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +126,7 @@ class Network:
     def __post_init__(self) -> None:
         if self.certificate is not None:
             object.__setattr__(self, "certificate", Certificate(self.certificate))
-        types = {array.dtype for layer in self.layers for array in (layer.weights, layer.bias)}
+        types = {array.dtype for layer in self.layers for array in (layer.held, layer.bias)}
         if types not in ({np.dtype("float32")}, {np.dtype("float64")}):
             raise InputError("A network needs at least one layer, all float32 or all float64.")
         if self.activation not in _ACTIVATIONS:
@@ -71,10 +134,10 @@ class Network:
                 f"Unknown activation {self.activation!r}. Use one of {', '.join(_ACTIVATIONS)}."
             )
         for number, (before, after) in enumerate(pairwise(self.layers), start=1):
-            if len(before.bias) != after.weights.shape[1]:
+            if len(before.bias) != after.shape[1]:
                 raise InputError(
                     f"Layer {number} has {len(before.bias)} neurons, but layer {number + 1} takes "
-                    f"{after.weights.shape[1]} inputs. Make the two agree."
+                    f"{after.shape[1]} inputs. Make the two agree."
                 )
         for names, count in ((self.input_names, self.inputs), (self.output_names, self.outputs)):
             if names and len(names) != count:
@@ -87,7 +150,7 @@ class Network:
 
     @property
     def inputs(self) -> int:
-        return int(self.layers[0].weights.shape[1])
+        return self.layers[0].shape[1]
 
     @property
     def outputs(self) -> int:
@@ -114,11 +177,11 @@ class Network:
     @property
     def parameters(self) -> int:
         """Stored weights and biases, zeros included."""
-        return sum(layer.weights.size + layer.bias.size for layer in self.layers)
+        return sum(math.prod(layer.shape) + layer.bias.size for layer in self.layers)
 
     @property
     def dtype(self) -> str:
-        return str(self.layers[0].weights.dtype)
+        return str(self.layers[0].bias.dtype)
 
     @property
     def bound(self) -> float | None:
@@ -152,9 +215,8 @@ class Network:
             for start in range(0, len(rows), batch):
                 values = rows[start : start + batch].astype(self.dtype)
                 for layer in self.layers[:-1]:
-                    values = activate(values @ layer.weights.T + layer.bias)
-                last = self.layers[-1]
-                results[start : start + batch] = values @ last.weights.T + last.bias
+                    values = activate(layer(values))
+                results[start : start + batch] = self.layers[-1](values)
         return results
 
     def _as_rows(self, points: ArrayLike) -> FloatArray:

@@ -14,6 +14,7 @@ from onnx import TensorProto
 from depthwidth.core.errors import InputError
 from depthwidth.network.limits import MAX_NODES, MAX_PARAMETERS, require_size
 from depthwidth.network.names import NAMES_KEY, Names, decode_names, decode_ranges
+from depthwidth.network.wire import without_large_tensors
 
 if TYPE_CHECKING:
     from depthwidth.network.model import Activation
@@ -59,6 +60,12 @@ def parse_model(data: bytes) -> onnx.ModelProto:
     return model
 
 
+def parse_outline(data: bytes) -> tuple[onnx.ModelProto, dict[int, memoryview]]:
+    """The model without the bytes of its large initializers, and those by position, uncopied."""
+    outline, values = without_large_tensors(data)
+    return parse_model(outline), values
+
+
 def quoted(name: str | bytes) -> str:
     """A name from a file, safe to print and of bounded length."""
     return repr(name[:80])
@@ -78,8 +85,10 @@ def type_name(element: int) -> str:
     return TensorProto.DataType.Name(element).lower() if known else f"number {element}"
 
 
-def read_tensor(tensor: TensorProto, folder: Path | None = None) -> NDArray[Any]:
-    """A tensor's values. External data is read only from inside `folder`."""
+def read_tensor(
+    tensor: TensorProto, folder: Path | None = None, raw: bytes | memoryview | None = None
+) -> NDArray[Any]:
+    """A tensor's values, from `raw` if given. External data is read only from inside `folder`."""
     label = f"The tensor {quoted(tensor.name)}"
     if tensor.data_type not in _STORAGE:
         raise InputError(
@@ -100,9 +109,10 @@ def read_tensor(tensor: TensorProto, folder: Path | None = None) -> NDArray[Any]
         half = tensor.data_type == TensorProto.FLOAT16
         values = np.array(listed).astype("<u2").view(dtype) if half else np.array(listed, dtype)
     else:
-        raw = (
-            _external_bytes(tensor, folder, count * dtype.itemsize) if external else tensor.raw_data
-        )
+        if external:
+            raw = _external_bytes(tensor, folder, count * dtype.itemsize)
+        elif raw is None:
+            raw = tensor.raw_data
         if len(raw) % dtype.itemsize:
             raise damaged
         values = np.frombuffer(raw, dtype)

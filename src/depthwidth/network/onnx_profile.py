@@ -33,11 +33,14 @@ class Departure(Exception):
     """The first place where a file leaves the profile."""
 
 
-def read_profile(model: onnx.ModelProto) -> Network:
-    """The network of a file in the plain profile, without its certificate."""
+def read_profile(model: onnx.ModelProto, values: Mapping[int, memoryview] | None = None) -> Network:
+    """The network of a file in the plain profile, without its certificate.
+
+    `values` are the bytes that `parse_outline` kept apart from the model.
+    """
     _require_plain_model(model)
     graph = model.graph
-    walk = _Walk(graph)
+    walk = _Walk(graph, values or {})
     layers, activations = [walk.layer()], []
     while walk.remaining:
         place = walk.upcoming
@@ -49,7 +52,7 @@ def read_profile(model: onnx.ModelProto) -> Network:
         raise Departure(f"the graph's output is not that of the last layer, {walk.place}")
     for name in walk.unused:
         raise Departure(f"the initializer {quoted(name)} is not used")
-    inputs, outputs = layers[0].weights.shape[1], len(layers[-1].bias)
+    inputs, outputs = layers[0].shape[1], len(layers[-1].bias)
     _require_batch_of(graph.input[0], inputs, walk.element)
     _require_batch_of(graph.output[0], outputs, walk.element)
     try:
@@ -109,7 +112,8 @@ def _require_batch_of(value: onnx.ValueInfoProto, size: int, element: int) -> No
 class _Walk:
     """Walks the nodes in order. Each must take the value of the one before it."""
 
-    def __init__(self, graph: onnx.GraphProto) -> None:
+    def __init__(self, graph: onnx.GraphProto, values: Mapping[int, memoryview]) -> None:
+        self._raw = {graph.initializer[at].name: raw for at, raw in values.items()}
         self._nodes = graph.node
         self._index = 0
         self._stored = {tensor.name: tensor for tensor in graph.initializer}
@@ -203,7 +207,7 @@ class _Walk:
         if name not in self.unused and tensor.dims:
             raise Departure(f"{label} an earlier layer takes too")
         try:
-            values = read_tensor(tensor)
+            values = read_tensor(tensor, raw=self._raw.get(name))
         except InputError as error:
             raise Departure(f"{label} does not hold the values that its shape says") from error
         if not np.isfinite(values).all():

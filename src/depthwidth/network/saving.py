@@ -8,7 +8,7 @@ from depthwidth.core.errors import InputError
 from depthwidth.core.files import PathLike, write_atomically
 from depthwidth.network.float_box import FloatBox, known_box
 from depthwidth.network.nnet_writer import to_nnet_text
-from depthwidth.network.onnx_writer import to_onnx_bytes
+from depthwidth.network.onnx_writer import onnx_pieces, to_onnx_bytes
 
 if TYPE_CHECKING:
     from depthwidth.network.model import Network
@@ -23,7 +23,9 @@ _OTHER_FORMATS = (".pt", ".pth", ".pkl", ".h5", ".keras", ".npz", ".json", ".csv
 
 def save(network: "Network", path: PathLike) -> None:
     """Write the network atomically: as NNet if the path ends in .nnet, else as ONNX."""
-    write_atomically(path, WRITERS[format_of(path, ".onnx")](network, None))
+    suffix = format_of(path, ".onnx")
+    content = onnx_pieces(network) if suffix == ".onnx" else WRITERS[suffix](network, None)
+    write_atomically(path, content)
 
 
 def format_of(path: PathLike, default: str | None = None) -> str:

@@ -36,9 +36,9 @@ class LayerBounds:
 
 def bound_layer(layer: Layer, lo: Floats, hi: Floats, noise: Floats) -> LayerBounds:
     """The range and rounding error of each sum, from those of the values that the layer reads."""
-    kind = np.finfo(layer.weights.dtype)
-    rows, columns = np.nonzero(layer.weights)
-    weights = layer.weights[rows, columns].astype(np.float64)
+    kind = np.finfo(layer.bias.dtype)
+    entries = layer.entries
+    rows, columns, weights = entries.rows, entries.columns, entries.values.astype(np.float64)
     bias = layer.bias.astype(np.float64)
     counts = np.bincount(rows, minlength=len(bias))
     slack = (counts + 16) * 2.0**-51

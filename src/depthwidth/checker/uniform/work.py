@@ -34,7 +34,7 @@ def cost_of(numbers: Iterable[Rational]) -> int:
 
 class Work:
     def __init__(self, network: Network, formula: Formula) -> None:
-        terms = size_of(formula) + sum(np.count_nonzero(one.weights) for one in network.layers)
+        terms = size_of(formula) + sum(np.count_nonzero(one.held) for one in network.layers)
         self.units = SPARE_UNITS + UNITS_PER_NEURON * network.neurons + UNITS_PER_TERM * int(terms)
         self.cells = CELLS_PER_NEURON * network.neurons
 

@@ -12,10 +12,12 @@ from depthwidth.compiler.circuit.schedule import Layout
 from depthwidth.core.affine import Form
 from depthwidth.core.rigor import Rational, rational
 from depthwidth.network import Layer
+from depthwidth.network.sparse import Entries, FloatArray, Indices
 
 # Room for the errors of earlier blocks, as a share of the width of a bank's range.
 _LIMIT_PADDING = 1 / 32
 _LIFT_BITS = 8
+_ONE = np.ones(1)
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,38 @@ class _Offer:
         return weights, constant
 
 
+class _Rows:
+    """Collects the nonzero weights of a layer, from its first neuron to its last."""
+
+    def __init__(self, columns: int, dtype: str) -> None:
+        self._columns, self._dtype, self._count = columns, dtype, 0
+        self._parts: list[tuple[Indices, Indices, FloatArray]] = []
+
+    def add(self, row: Floats, sides: Floats = _ONE) -> tuple[Indices, FloatArray]:
+        """One neuron for each side, with the weights side·row. Returns the row as it is stored."""
+        stored = row.astype(self._dtype, copy=False)
+        used = np.flatnonzero(stored != 0)
+        neurons = np.arange(self._count, self._count + len(sides))
+        values = np.outer(sides.astype(self._dtype), stored[used]).ravel()
+        self._parts.append((neurons.repeat(len(used)), np.tile(used, len(sides)), values))
+        self._count += len(sides)
+        return used, stored[used]
+
+    def layer(self, bias: FloatArray) -> Layer:
+        rows, columns, values = map(np.concatenate, zip(*self._parts, strict=True))
+        if not (np.isfinite(values).all() and np.isfinite(bias).all()):
+            raise OverflowError
+        # Adding zero clears the negative zeros.
+        return Layer(Entries((self._count, self._columns), rows, columns, values), bias + 0)
+
+
 def assemble(circuit: Circuit, layout: Layout, dtype: str, raised: Mapping[int, float]) -> Assembly:
     """The layers. `raised` gives limits for hinges that get larger than their range suggests.
 
     Raises OverflowError if a weight does not fit the type.
     """
-    one = np.ones(1)
     lo, hi = np.array(circuit.input_ranges).T
-    offer = _Offer(lo, hi, {at: (slice(at, at + 1), one) for at in range(len(lo))}, {})
+    offer = _Offer(lo, hi, {at: (slice(at, at + 1), _ONE) for at in range(len(lo))}, {})
     taps_of: dict[int, list[int]] = {}
     for symbol, tap in circuit.taps.items():
         taps_of.setdefault(tap.bank, []).append(symbol)
@@ -62,7 +88,7 @@ def assemble(circuit: Circuit, layout: Layout, dtype: str, raised: Mapping[int, 
     banks: list[list[int]] = [[] for _ in circuit.banks]
     limits: list[float | None] = []
     for stage in layout.stages:
-        weights = np.zeros((stage.width, len(offer.lo)), dtype=dtype)
+        weights = _Rows(len(offer.lo), dtype)
         bias = np.zeros(stage.width, dtype=dtype)
         following = _Offer(np.zeros(stage.width), np.zeros(stage.width), {}, {})
         at = 0
@@ -70,7 +96,7 @@ def assemble(circuit: Circuit, layout: Layout, dtype: str, raised: Mapping[int, 
             bank, chosen = circuit.banks[placement.bank], slice(placement.start, placement.stop)
             span = slice(at, at + placement.stop - placement.start)
             row, constant = offer.write(placement.row, bank.argument.constant)
-            weights[span] = np.outer(bank.sides[chosen], row)
+            weights.add(row, bank.sides[chosen])
             bias[span] = bank.sides[chosen] * (float(constant) - bank.knots[chosen])
             first = len(circuit.input_ranges) + len(limits)
             neurons = range(first, first + span.stop - span.start)
@@ -82,19 +108,21 @@ def assemble(circuit: Circuit, layout: Layout, dtype: str, raised: Mapping[int, 
                 following.columns[symbol] = span, circuit.taps[symbol].weights[chosen]
             at = span.stop
         for number, carried in enumerate(stage.carries):
-            weights[at], constant = offer.write(carried, Rational(0))
-            bias[at], following.lo[at], following.hi[at] = _lift(weights[at], offer, dtype)
-            following.columns[~number] = slice(at, at + 1), one
+            row, constant = offer.write(carried, Rational(0))
+            bias[at], following.lo[at], following.hi[at] = _lift(*weights.add(row), offer, dtype)
+            following.columns[~number] = slice(at, at + 1), _ONE
             following.lifts[~number] = rational(float(bias[at])) - constant
             limits.append(None)
             at += 1
-        layers.append(_finite_layer(weights, bias))
+        layers.append(weights.layer(bias))
         offer = following
     constants = (form.constant for form in circuit.outputs)
     rows = list(map(offer.write, layout.outputs, constants))
-    weights = np.array([row for row, _ in rows], dtype=dtype)
+    weights = _Rows(len(offer.lo), dtype)
+    for row, _ in rows:
+        weights.add(row)
     bias = np.array([float(constant) for _, constant in rows], dtype=dtype)
-    return Assembly((*layers, _finite_layer(weights, bias)), banks, limits)
+    return Assembly((*layers, weights.layer(bias)), banks, limits)
 
 
 def _padded_reaches(bank: Bank, dtype: str, in_first_layer: bool) -> Floats:
@@ -108,13 +136,12 @@ def _padded_reaches(bank: Bank, dtype: str, in_first_layer: bool) -> Floats:
     return padded
 
 
-def _lift(row: Floats, offer: _Offer, dtype: str) -> tuple[float, float, float]:
+def _lift(used: Indices, row: FloatArray, offer: _Offer, dtype: str) -> tuple[float, float, float]:
     """A bias that keeps the sum positive by interval arithmetic, and the range that results.
 
     The bias has few bits, so that taking it away again later is exact.
     """
-    (used,) = np.nonzero(row)
-    weights, kind = row[used].astype(np.float64), np.finfo(dtype)
+    weights, kind = row.astype(np.float64), np.finfo(dtype)
     ends = weights * offer.lo[used], weights * offer.hi[used]
     lo, hi = float(np.minimum(*ends).sum()), float(np.maximum(*ends).sum())
     magnitude = float(np.maximum(np.abs(ends[0]), np.abs(ends[1])).sum())
@@ -131,10 +158,3 @@ def _lift(row: Floats, offer: _Offer, dtype: str) -> tuple[float, float, float]:
     )
     bias = math.ceil((2 * margin - lo) / step) * step
     return bias, lo + bias - margin, hi + bias + margin
-
-
-def _finite_layer(weights: Floats, bias: Floats) -> Layer:
-    if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
-        raise OverflowError
-    # Adding zero clears the negative zeros.
-    return Layer(weights + 0, bias + 0)
