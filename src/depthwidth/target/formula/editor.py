@@ -13,8 +13,10 @@ from depthwidth.target.formula.graph import (
     Indicator,
     Node,
     Pi,
+    domain_of,
     operands,
 )
+from depthwidth.target.formula.ranges import NoRange, Ranges
 from depthwidth.target.functions import FUNCTIONS, OutsideDomain
 
 
@@ -45,10 +47,12 @@ class Editor(GraphBuilder):
 
     @contextmanager
     def labelled(self, label: str) -> Iterator[None]:
-        """The nodes that are made inside the block take this label, whatever made them."""
-        first = len(self._labels)
+        """A node that is made inside the block and may be undefined takes this label."""
+        first, self.label = len(self._nodes), label
         yield
-        self._labels[first:] = [label] * (len(self._labels) - first)
+        for position in range(first, len(self._nodes)):
+            if domain_of(self._nodes[position]):
+                self._labels[position] = label
         self.label = label
 
     def node(self, position: int) -> Node:
@@ -84,6 +88,15 @@ class Editor(GraphBuilder):
         if found is None or (found.lo != found.hi and found.holds(rational(0))):
             return None
         return (found.lo > 0) - (found.lo < 0)
+
+    def is_defined(self, values: Sequence[Scalar]) -> bool:
+        """Whether the values are provably defined on the whole box. It may take a search."""
+        assert self.box is not None
+        try:
+            Ranges(self.finish(values, ()), self.box).validate()
+        except NoRange:
+            return False
+        return True
 
     def applied(self, position: int, arguments: Sequence[Scalar]) -> Scalar:
         """The operation of a node, on new operands."""

@@ -18,7 +18,7 @@ from depthwidth.target.formula.graph import Call, Linear, Power, Product, operan
 from depthwidth.target.formula.lowering import lower
 from depthwidth.target.functions import FUNCTIONS, LOG, XLOGX, rest_of
 
-_DEEPEST, _MOST_STEPS, _LONGEST_SUM = 80, 20_000, 32
+_DEEPEST, _MOST_STEPS, _LONGEST_SUM = 80, 20_000, 8
 _Given = TypeVar("_Given")
 _Found = TypeVar("_Found")
 
@@ -78,16 +78,17 @@ class Germs:
         if position not in self._suspects:
             return Germ(ZERO, self._editor.value(position))
         if position not in self._germs:
-            parts = operands(self._editor.node(position))
-            germ = self._germ(position, [self.of(part) for part in parts])
+            editor = self._editor
+            parts = [self.of(part) for part in operands(editor.node(position))]
+            with editor.labelled(editor.label_of(position)):
+                germ = self._germ(position, parts)
+                self._germs[position] = self._settled(germ or Germ(ZERO, editor.value(position)))
             if germ is not None:
                 self.replaced.add(position)
-            self._germs[position] = self._settled(germ or Germ(ZERO, self._editor.value(position)))
         return self._germs[position]
 
     def _germ(self, position: int, parts: list[Germ]) -> Germ | None:
         editor, node = self._editor, self._editor.node(position)
-        editor.label = editor.label_of(position)
         is_singular = any(part.is_singular for part in parts)
         match node, editor.node(self._pivot):
             # With t = sqrt(u), 1/t has been written as u^(-1/2).
@@ -215,18 +216,17 @@ class Germs:
         rate, u, c = self._rate(operand), editor.value(operand), self._at_zero.of(operand)
         editor.label = editor.label_of(position)
         if isinstance(node, Power):
-            return self._product([rate, self._power_secant(u, without_zeros(c), node.exponent)])
+            return self._product([rate, self._power_secant(u, c, node.exponent)])
         function = FUNCTIONS[node.function]
-        if without_zeros(c) == number(to_fraction(function.centre)) and (rest := rest_of(function)):
+        if c == number(to_fraction(function.centre)) and (rest := rest_of(function)):
             return self._product([rate, editor.call(rest.name, u)])
         if function.secant is None:
             raise NoGerm
-        return self._product([rate, self._secant(function.secant, u, c)])
+        return self._product([rate, self._secant(function.secant, u=u, c=c)])
 
-    def _secant(self, text: str, u: Scalar, c: Scalar) -> Scalar:
-        editor, label = self._editor, self._editor.label
-        with editor.labelled(label):
-            (secant,) = entries(lower(editor, text, {"u": u, "c": c}))
+    def _secant(self, text: str, **names: Scalar) -> Scalar:
+        with self._editor.labelled(self._editor.label):
+            (secant,) = entries(lower(self._editor, text, names))
         return secant
 
     def _power_secant(self, u: Scalar, c: Scalar, exponent: Fraction) -> Scalar:
@@ -234,8 +234,11 @@ class Germs:
         editor, (top, bottom) = self._editor, exponent.as_integer_ratio()
         if is_zero(c) and top > 0 and bottom == 1:
             return editor.raised(u, exponent - 1)
-        if is_zero(c) or max(abs(top), bottom) > _LONGEST_SUM:
+        if is_zero(c):
             raise NoGerm
+        if max(abs(top), bottom) > _LONGEST_SUM:
+            text = "p * c^(p - 1) * exp_rest1(p * log(u/c)) * log_rest1(u/c)"
+            return self._secant(text, u=u, c=c, p=number(exponent))
         u, c = (editor.raised(end, Fraction(1, bottom)) for end in (u, c))
 
         def mixed(i: int, j: int) -> Scalar:
@@ -253,8 +256,9 @@ class Germs:
         return self._product([self._editor.raised(self._t, order), value]) if order else value
 
     def _cancelling(self, position: int, arguments: Sequence[Scalar]) -> Scalar:
-        is_product = isinstance(self._editor.node(position), Product)
-        return self._product(arguments) if is_product else self._editor.applied(position, arguments)
+        if isinstance(self._editor.node(position), Product):
+            return without_zeros(self._product(arguments))
+        return without_zeros(self._editor.applied(position, arguments))
 
     def _product(self, values: Sequence[Scalar]) -> Scalar:
         """The product, in which a factor that is never zero cancels its reciprocal."""

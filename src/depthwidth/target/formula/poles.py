@@ -1,10 +1,12 @@
 """The message for a node whose range could not be proven: what is wrong, where, and the cure.
 
 It states a fault as a fact only with a proof: exact points of the box at which the node is
-undefined, or between which a continuous operand must cross a pole. Otherwise it says "may".
+undefined, or between which a continuous operand must cross a pole. Otherwise it says "may". A
+quotient that seems to stay bounded beside the zero of its divisor is not said to have a pole.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import rounded_down, rounded_up
@@ -34,7 +36,8 @@ from depthwidth.target.functions.record import Domain
 
 _Point = dict[int, Interval]
 _WORK = 20_000
-_MOST_NAMED_INPUTS = 4
+_MOST_NAMED_INPUTS, _BISECTIONS = 4, 80
+_NO_LIMIT = ", and no limit there could be proven."
 
 
 def proven_ranges(formula: Formula, box: Box) -> Ranges:
@@ -128,11 +131,16 @@ def _outside_domain(
     for value, point in samples:
         if domain.excludes(value):
             fault = "has a pole (a division by zero)" if domain.poles else "is undefined"
+            if domain.poles and _stays_bounded(formula, position, point, points[3]):
+                return f"{label} divides by zero{_place(formula, point)}{_NO_LIMIT} {cure}"
             if not point:
                 return f"{label} is undefined. Change it so that its operand is {domain.wording}."
             detail = "" if operand in point else f", where {inner} is {_text(value)}"
             return f"{label} {fault}{_place(formula, point)}{detail}. {cure}"
     if domain.poles and samples and _must_cross(formula, position, [value for value, _ in samples]):
+        point = _near_zero(formula, operand, samples) if domain.holes else None
+        if point and _stays_bounded(formula, position, point, points[3]):
+            return f"{label} divides by zero{_place(formula, point)}{_NO_LIMIT} {cure}"
         return f"{label} has a pole inside the box, where {inner} crosses {domain.poles}. {cure}"
 
     proven = range_of(operand)
@@ -143,6 +151,38 @@ def _outside_domain(
         f"{label} {fault} inside the box: all that could be proven is that {inner} lies in "
         f"[{rounded_down(float_down(proven.lo))}, {rounded_up(float_up(proven.hi))}]. {cure}"
     )
+
+
+def _between(start: _Point, end: _Point, share: Rational) -> _Point:
+    return {index: at + (end[index] - at).scaled(share) for index, at in start.items()}
+
+
+def _near_zero(formula: Formula, node: int, samples: list[tuple[Interval, _Point]]) -> _Point:
+    """A point very near one at which the node crosses zero, as it does between two samples."""
+    (_, below), *_, (_, above) = sorted(samples, key=lambda sample: sample[0].middle)
+    with suppress(Undefined):
+        for _ in range(_BISECTIONS):
+            middle = _between(below, above, Rational(1, 2))
+            is_below = enclose(formula, node, middle).middle < 0
+            below, above = (middle, above) if is_below else (below, middle)
+    return below
+
+
+def _stays_bounded(formula: Formula, position: int, point: _Point, centre: _Point) -> bool:
+    """Whether the quotient that has this divisor does not grow on the way to the point."""
+    label = formula.labels[position]
+    whole = max(at for at, other in enumerate(formula.labels) if other == label)
+    # Off every line of symmetry, and inside the box unless the point is its centre.
+    aside = {k: at + (at - point[k]).scaled(Rational(1, 7 + k)) for k, at in centre.items()}
+    aside = {k: at if at != point[k] else at.shifted(Rational(1, 7 + k)) for k, at in aside.items()}
+    try:
+        far, near = (
+            enclose(formula, whole, _between(point, aside, Rational(1, 1 << bits))).magnitude
+            for bits in (20, 40)
+        )
+    except (Undefined, KeyError):  # The quotient may have inputs that its divisor lacks.
+        return False
+    return near <= 2 * far
 
 
 def _kept_inside(inner: str, domain: Domain) -> str:

@@ -3,11 +3,14 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
+from itertools import pairwise
 
-from depthwidth.core.rigor import Rational, to_fraction
+from depthwidth.core.rigor import Interval, Rational, to_fraction
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, Scalar, number
 from depthwidth.target.formula.editor import Editor, Substitution
+from depthwidth.target.formula.enclosure import Undefined, enclose
 from depthwidth.target.formula.germs import Germs, NoGerm
 from depthwidth.target.formula.graph import (
     Input,
@@ -19,14 +22,23 @@ from depthwidth.target.formula.graph import (
     jumps,
     operands,
 )
-from depthwidth.target.formula.ranges import NoRange, Ranges
 
 _MOST_ROUNDS, _MOST_GUESSES, _MOST_FAILURES = 8, 16, 64
+_CELLS, _MOST_SPLIT_INPUTS, _LONGEST_DIVISOR = 256, 2, 24
 _ORIGIN = Rational(0)
 
 
 def with_limits(editor: Editor, outputs: Sequence[Scalar]) -> tuple[list[Scalar], list[int]]:
     """Outputs that are equal wherever the given ones are defined, and the nodes given a limit."""
+    found = _in_rounds(editor, outputs)
+    if (apart := _between_zeros(editor, outputs)) and not editor.is_defined(found[0]):
+        separately = _in_rounds(editor, apart)
+        if editor.is_defined(separately[0]):
+            return separately
+    return found
+
+
+def _in_rounds(editor: Editor, outputs: Sequence[Scalar]) -> tuple[list[Scalar], list[int]]:
     outputs, extended = list(outputs), list[int]()
     for _ in range(_MOST_ROUNDS):
         if not (replacements := _Round(editor, outputs).replacements()):
@@ -37,10 +49,81 @@ def with_limits(editor: Editor, outputs: Sequence[Scalar]) -> tuple[list[Scalar]
     return outputs, extended
 
 
+def _may_meet_zero(editor: Editor, position: int) -> bool:
+    """Whether the node divides by, or takes the logarithm of, something that may be zero."""
+    node = editor.node(position)
+    domain = domain_of(node)
+    if not (domain and _ORIGIN in domain.holes and editor.varies(position)):
+        return False
+    return editor.sign(editor.value(operands(node)[0])) is None
+
+
+def _between_zeros(editor: Editor, outputs: Sequence[Scalar]) -> list[Scalar] | None:
+    """The outputs in pieces that each meet one zero, if an input meets several. Else None.
+
+    f(x) is f(min(x, m)) + f(max(x, m)) - f(m), and each term can take a limit of its own.
+    """
+    doubts: defaultdict[int, set[int]] = defaultdict(set)
+    failing = [at for at in editor.beneath(outputs) if _may_meet_zero(editor, at)]
+    for position in failing[:_MOST_GUESSES]:
+        operand = editor.value(operands(editor.node(position))[0])
+        below = editor.beneath([operand])
+        inputs = [part for part in below if isinstance(editor.node(part), Input)]
+        if len(inputs) == 1 and len(below) <= _LONGEST_DIVISOR:
+            doubts[inputs[0]].update(_cells_with_zeros(editor, operand, inputs[0]))
+    split = None
+    for index, cells in list(doubts.items())[:_MOST_SPLIT_INPUTS]:
+        gaps = [(a + 1 + b) / Fraction(2 * _CELLS) for a, b in pairwise(sorted(cells)) if b > a + 1]
+        if gaps and editor.box:
+            lo, hi = editor.box.outer[index]
+            cuts = [number(lo + share * (hi - lo)) for share in gaps]
+            split = _in_pieces(editor, split or outputs, index, cuts, failing)
+    return split
+
+
+def _cells_with_zeros(editor: Editor, value: Scalar, index: int) -> Iterator[int]:
+    formula, side = editor.finish([value], ()), editor.interval(editor.input(index))
+    assert side is not None
+    pending = [(0, _CELLS)]
+    while pending:
+        first, last = pending.pop()
+        share = Interval(Rational(first, _CELLS), Rational(last, _CELLS))
+        given = {index: share.scaled(side.hi - side.lo).shifted(side.lo)}
+        with suppress(Undefined):
+            if not enclose(formula, formula.outputs[0], given).holds(_ORIGIN):
+                continue
+        if last == first + 1:
+            yield first
+        else:
+            pending += [(first, (first + last) // 2), ((first + last) // 2, last)]
+
+
+def _in_pieces(
+    editor: Editor, outputs: Sequence[Scalar], index: int, cuts: list[Scalar], failing: list[int]
+) -> list[Scalar]:
+    x = editor.input(index)
+    editor.label = x.label
+    above = [x, *(editor.maximum([x, cut]) for cut in cuts)]
+    pieces = [*map(editor.minimum, zip(above, cuts, strict=False)), above[-1]]
+    signed = [*((ONE, piece) for piece in pieces), *((MINUS_ONE, cut) for cut in cuts)]
+    copies = [(sign, Substitution(editor, {index: value})) for sign, value in signed]
+    found = []
+    for output in outputs:
+        terms = (
+            t for t in output.terms if not set(failing).isdisjoint(editor.unvisited([t[0]], ()))
+        )
+        part = Scalar(tuple(terms), ZERO, output.label)
+        rest = Scalar(tuple(sorted(set(output.terms) - set(part.terms))), output.constant)
+        parts = [(sign, copy(part)) for sign, copy in copies]
+        editor.label = output.label
+        found.append(editor.combine([(ONE, rest), *parts]))
+    return found
+
+
 class _Round:
     def __init__(self, editor: Editor, outputs: Sequence[Scalar]) -> None:
         self._editor = editor
-        self._failing = [at for at in editor.beneath(outputs) if self._may_meet_zero(at)]
+        self._failing = [at for at in editor.beneath(outputs) if _may_meet_zero(editor, at)]
         self._roots = set(map(editor.position, outputs)) if self._failing else set()
         self._users: defaultdict[int, list[int]] = defaultdict(list)
         self._suspects = set(self._failing)
@@ -49,14 +132,6 @@ class _Round:
                 self._users[operand].append(position)
                 if operand in self._suspects:
                     self._suspects.add(position)
-
-    def _may_meet_zero(self, position: int) -> bool:
-        """Whether the node divides by, or takes the logarithm of, something that may be zero."""
-        editor, node = self._editor, self._editor.node(position)
-        domain = domain_of(node)
-        if not (domain and _ORIGIN in domain.holes and editor.varies(position)):
-            return False
-        return editor.sign(editor.value(operands(node)[0])) is None
 
     def replacements(self) -> dict[int, Scalar]:
         found: dict[int, Scalar] = {}
@@ -115,15 +190,7 @@ class _Round:
 
     def _is_needed(self, position: int, t: Scalar) -> bool:
         """A formula that is defined on the box keeps its graph, as saved proofs expect."""
-        editor = self._editor
-        if self._is_affine(t):
-            return True
-        assert editor.box is not None
-        try:
-            Ranges(editor.finish([editor.value(position)], ()), editor.box).validate()
-        except NoRange:
-            return True
-        return False
+        return self._is_affine(t) or not self._editor.is_defined([self._editor.value(position)])
 
     def _is_affine(self, t: Scalar) -> bool:
         terms = self._editor.separated(t)[0].terms
@@ -154,7 +221,13 @@ class _Round:
             yield editor.value(part)
             if function := function_of(node):
                 centre = number(-to_fraction(function.centre))
-                yield editor.total([editor.value(operands(node)[0]), centre])
+                yield editor.total([argument := editor.value(operands(node)[0]), centre])
+                if function.at_right_angles and (reach := editor.interval(argument)):
+                    first, last = (
+                        int((end * Rational(113, 355)).floor()) * 2 for end in (reach.lo, reach.hi)
+                    )
+                    for turns in range(first - 1, min(last + 3, first + _MOST_GUESSES)):
+                        yield editor.combine([(ONE, argument), (Fraction(-turns, 2), editor.pi())])
         # The other factors may show the zero more plainly, as a - b does for log(a/b).
         top = position
         while (users := self._users[top]) and isinstance(editor.node(users[0]), Product | Power):
