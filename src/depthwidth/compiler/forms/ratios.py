@@ -70,6 +70,8 @@ def _substituted(term: Term, ratio: Powers, replaced: int, new: Rewriting) -> Sc
     times, rest = _divided(powers, ratio, replaced)
     curve = [power(times)]
     for base in powers.keys() & rest.keys():
+        if base not in rest:  # An earlier factor has cancelled it.
+            continue
         exponent, terms, seen = rest[base], survey.terms(base), survey.variable(base)
         if seen not in (None, base) and survey.term(seen or 0)[1] == ratio:
             factor, outside = new[base], {}
