@@ -45,9 +45,9 @@ class Request:
 
     @staticmethod
     def within(tolerance: Tolerance, **limits: Any) -> "Request":
-        if tolerance.is_relative or len(set(tolerance.eps)) > 1:
+        if tolerance.single is None:
             return Request(1.0, tolerance=tolerance, **limits)
-        return Request(tolerance.eps[0], **limits)
+        return Request(tolerance.single, **limits)
 
     def allowed(self, outputs: int) -> Tolerance:
         return (self.tolerance or Tolerance((1.0,) * outputs, (0.0,) * outputs)).scaled(self.eps)

@@ -56,6 +56,24 @@ class Tolerance:
     def is_relative(self) -> bool:
         return any(self.rtol)
 
+    @property
+    def single(self) -> float | None:
+        """The one `eps` that all outputs share, if that is the whole tolerance."""
+        return None if self.is_relative or len(set(self.eps)) > 1 else self.eps[0]
+
+    def summary(self) -> dict[str, float | list[float] | None]:
+        """For JSON: each of the two as one value, a list if outputs differ, or None if absent."""
+        rows = {"eps": self.eps, "rtol": self.rtol}
+        return {key: [*row] if len(set(row)) > 1 else row[0] or None for key, row in rows.items()}
+
+    def in_words(self) -> str:
+        """As "1e-06 + 0.001·|f|", with a list for outputs that differ."""
+        limits = [
+            " + ".join([f"{eps:.12g}"] * bool(eps) + [f"{rtol:.12g}·|f|"] * bool(rtol))
+            for eps, rtol in zip(self.eps, self.rtol, strict=True)
+        ]
+        return limits[0] if len(set(limits)) == 1 else f"({abridged(limits)})"
+
     def allowed(self, values: ArrayLike) -> NDArray[np.float64]:
         """The error allowed where the formulas take these values, a column for each output."""
         allowed: NDArray[np.float64] = np.abs(np.asarray(values, np.float64)) * self.rtol + self.eps
@@ -63,14 +81,8 @@ class Tolerance:
 
     def __str__(self) -> str:
         """As the caller would give it: eps=1e-06 rtol=0.001, or --eps 1e-06 --rtol 0.001."""
-        rows = {"eps": self.eps, "rtol": self.rtol}
-        values = {
-            name: [float(f"{one:.12g}") for one in row] for name, row in rows.items() if any(row)
-        }
-        return " ".join(
-            shortened(option(name, row if len(set(row)) > 1 else row[0]), 200)
-            for name, row in values.items()
-        )
+        given = (option(key, value) for key, value in self.summary().items() if value)
+        return " ".join(shortened(one, 200) for one in given)
 
     def scaled(self, factor: float) -> "Tolerance":
         return Tolerance(*(tuple(one * factor for one in row) for row in (self.eps, self.rtol)))

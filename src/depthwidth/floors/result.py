@@ -7,10 +7,12 @@ from typing import Any
 
 from depthwidth.core.printing import rounded_down
 from depthwidth.core.rigor import Ball, Rational, lower, working_precision
+from depthwidth.core.tolerance import Tolerance
 from depthwidth.floors import counting
 from depthwidth.floors.analysis import Floors
 from depthwidth.floors.decimals import figure_down, most_meant_by
 from depthwidth.floors.request import MAX_PIECES_DIGITS
+from depthwidth.floors.tolerances import ToleranceFloors
 from depthwidth.floors.witness import Point, Witness
 
 _NORMS = {"sup": "largest error", "mse": "mean squared error"}
@@ -47,9 +49,13 @@ class Floor:
     paper: PaperForm = PaperForm()
     last_layer: tuple[int, ...] | None = None
     """Where slices prove more than a line: the last layer's neurons that bend up, and down."""
+    tolerance: Tolerance | None = None
+    """Set in place of `eps`, if the error allowed is relative or differs between outputs."""
 
     def summary(self) -> dict[str, Any]:
         figures = {name: value for name, value in vars(self).items() if value is not None}
+        if self.tolerance is not None:
+            figures |= figures.pop("tolerance").summary()
         if self.hidden is not None:
             figures["hidden"] = list(self.hidden)
         if self.last_layer is not None:
@@ -94,18 +100,22 @@ class Floor:
         if self.min_pieces is None or self.min_neurons is None:
             return []
         goal = f"a {_NORMS[self.norm]} of {self.eps}"
+        if self.tolerance:
+            goal = f"an error within {self.tolerance.in_words()}"
         neurons, pieces = _count(self.min_neurons), _count(self.min_pieces)
         if self.min_width is None:
             return [
                 f"Floor: hidden neurons at least {neurons} at any depth, for {goal}",
                 f"  Pieces needed along one line: at least {pieces}. Give a depth to get a width.",
             ]
-        return [
+        lines = [
             f"Floor: width at least {_count(self.min_width)} at depth {self.depth}, for {goal}",
             f"  Pieces needed along one line: at least {pieces}. Neurons: at least {neurons}.",
-            f"  The paper's form, with (2m)^l pieces: width at least "
-            f"{_count(self.paper.min_width or 0)}",
         ]
+        if self.paper.min_width is not None:
+            width = _count(self.paper.min_width)
+            lines.append(f"  The paper's form, with (2m)^l pieces: width at least {width}")
+        return lines
 
 
 def answer(
@@ -140,6 +150,19 @@ def answer(
         min_neurons=floors.least_neurons(eps, depth),
         witness=floors.witness_for(eps),
         paper=PaperForm(min_width=depth and _paper_width(constant, floors.norm, eps, depth)),
+    )
+
+
+def answer_within(floors: Floors, tolerance: Tolerance, depth: int | None) -> Floor:
+    needs = ToleranceFloors(floors).needs(tolerance)
+    return Floor(
+        floors.norm,
+        tolerance=tolerance,
+        depth=depth,
+        min_pieces=needs.pieces,
+        min_width=depth and needs.least_width(depth),
+        min_neurons=needs.least_neurons(depth),
+        witness=needs.witness,
     )
 
 

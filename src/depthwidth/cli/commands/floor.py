@@ -15,8 +15,11 @@ def command(
     hidden: Annotated[
         str | None, flag("Hidden layers, as 20,20: prove their least error.", "SIZES")
     ] = None,
-    eps: Annotated[float | None, flag("An error to reach: prove the least size.")] = None,
-    depth: Annotated[int | None, flag("With --eps: hidden layers plus the output layer.")] = None,
+    eps: Annotated[
+        list[str] | None, flag("An error to reach: prove the least size.", "ERROR")
+    ] = None,
+    rtol: options.RtolFlags = None,
+    depth: Annotated[int | None, flag("With an error: hidden layers plus the output.")] = None,
     norm: Annotated[
         str | None, flag("The default is sup on a box, and mse with --dist.", "sup|mse")
     ] = None,
@@ -38,7 +41,8 @@ def command(
         net=options.named("--net", net),
         unroll=unroll,
         hidden=None if hidden is None else options.hidden_sizes(hidden),
-        eps=eps,
+        eps=eps or None,
+        rtol=rtol or None,
         depth=depth,
         norm=norm,
         radius=radius,
