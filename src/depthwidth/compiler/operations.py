@@ -177,7 +177,8 @@ class Cutter:
         curve, interval = restrict(self._formula, terms, argument), self._ranges[argument]
         key = curve, interval, isinstance(self._formula.nodes[argument], Input)
         if key not in self._curves and any(map(jumps, curve.nodes)):
-            self._curves[key] = Stairs(Curve(*key))
+            stepped = Curve(*key)
+            self._curves[key] = Stairs(stepped), stepped
         if key not in self._curves:
             graph = piecewise_linear(curve, interval)
             self._smooth_curves += graph is None

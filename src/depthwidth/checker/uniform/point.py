@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from depthwidth.checker.uniform.work import Work, cost_of
 from depthwidth.core.errors import CheckFailed
 from depthwidth.core.rigor import Interval, Rational, rational, working_precision
@@ -21,12 +19,13 @@ def errors_at(network: Network, target: Target, point: Sequence[float]) -> list[
     truths = _formula_at(target, values)
     for number, layer in enumerate(network.layers):
         read = [max(value, Rational(0)) for value in values] if number else values
-        rows, columns = np.nonzero(layer.weights * np.array([*map(bool, read)]))
-        work.spend(len(rows) * cost_of(read) // 3)
+        entries = layer.entries
+        work.spend(len(entries.values) * cost_of(read) // 3)
         values = [*map(rational, layer.bias.tolist())]
-        weights = layer.weights[rows, columns].tolist()
-        for row, column, weight in zip(rows.tolist(), columns.tolist(), weights, strict=True):
-            values[row] += rational(weight) * read[column]
+        each = (part.tolist() for part in (entries.rows, entries.columns, entries.values))
+        for row, column, weight in zip(*each, strict=True):
+            if read[column]:
+                values[row] += rational(weight) * read[column]
     return [Interval.point(value) - truth for value, truth in zip(values, truths, strict=True)]
 
 
