@@ -18,6 +18,7 @@ __all__ = [
     "check",
     "convert",
     "evaluate",
+    "fit",
     "floor",
     "inspect",
     "load",
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from depthwidth.studies.paper import reproduce
     from depthwidth.studies.tradeoffs import tradeoff
     from depthwidth.target.models.model import Model
+    from depthwidth.training.fitting import fit
     from depthwidth.training.sweeps import open_sweep, sweep
 else:
     # Each name loads on first use, so that building a network never pays for JAX or Matplotlib.
@@ -50,6 +52,7 @@ else:
         "check": "checker",
         "convert": "exchange.conversion",
         "evaluate": "exchange.evaluation",
+        "fit": "training.fitting",
         "floor": "floors",
         "inspect": "inspection",
         "load": "exchange",

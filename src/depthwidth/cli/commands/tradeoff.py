@@ -43,6 +43,10 @@ def command(
     ] = False,
     seeds: Annotated[int | None, flag("With --train. Default: 3.")] = None,
     steps: Annotated[int | None, flag("With --train. Default: 10000.")] = None,
+    fit: Annotated[
+        bool, typer.Option("--fit", help="Also show the smallest networks that fit can prove.")
+    ] = False,
+    effort: Annotated[float | None, flag("With --fit: multiplies its steps. Default: 1.")] = None,
     workers: WorkersFlag = None,
     as_json: options.JsonFlag = False,
 ) -> None:
@@ -50,8 +54,10 @@ def command(
     from depthwidth.studies.tradeoffs import tradeoff
 
     training = {"seeds": seeds, "steps": steps, "workers": workers}
-    if not train and any(value is not None for value in training.values()):
+    if not train and any(value is not None for value in (seeds, steps, None if fit else workers)):
         raise InputError("--seeds, --steps and --workers are for training. Add --train.")
+    if effort is not None and not fit:
+        raise InputError("--effort is for fitting. Add --fit.")
     with watched(resumable=output is not None) if train else nullcontext() as progress:
         result = tradeoff(
             formulas,
@@ -68,6 +74,7 @@ def command(
             max_neurons=max_neurons,
             narrow_seconds=narrow_seconds,
             train=training if train else False,
+            fit={"effort": effort, "workers": workers} if fit else False,
             output=output,
             progress=progress,
         )

@@ -48,6 +48,7 @@ def tradeoff(
     max_neurons: int | None = None,
     narrow_seconds: float | None = None,
     train: bool | Mapping[str, Any] = False,
+    fit: bool | Mapping[str, Any] = False,
     output: PathLike | None = None,
     progress: "Listener | None" = None,
 ) -> Tradeoff:
@@ -60,6 +61,7 @@ def tradeoff(
     Narrower networks are sought at each accuracy for as many steps as take about `narrow_seconds`:
     by default 10 for one accuracy, and none for several. `train` is True, or options of `sweep`
     such as {"steps": 2000}, to train at the layer sizes that were built; `progress` hears of it.
+    `fit` is True, or options of `fit` such as {"effort": 2}, to add its networks to the rows.
 
     `output` names a folder for the networks, the table, the pictures and a page that shows them.
     """
@@ -83,6 +85,10 @@ def tradeoff(
         from depthwidth.studies.tradeoffs import descent
 
         training = descent.read_training(train)
+    if fit is not False:
+        from depthwidth.studies.tradeoffs import fitted
+
+        fit = fitted.read_fitting(fit, target)
     builder, floors = Builder(target), Floors(target)
     folder = None if output is None else make_folder(output)
 
@@ -104,6 +110,9 @@ def tradeoff(
             "The search for narrower networks used up the steps of "
             f"{option('narrow_seconds', seconds)}. Raise that to finish it."
         )
+    if fit is not False:
+        rows, left_out = fitted.with_fits(rows, target, dtype, fit)
+        notes += left_out
     if training is not None:
         rows, left_out = descent.with_training(rows, floors, training, folder, progress)
         notes += left_out

@@ -43,9 +43,7 @@ def whole_page(result: "Tradeoff", pictures: Mapping[str, Picture]) -> str:
     if others := [eps for eps in result.accuracies if eps != result.at()[0].eps]:
         tables: list[Block] = []
         for rows in map(result.at, others):
-            tables.append(wording.size_table(rows))
-            if wording.distinct_shapes(rows):
-                tables.append(wording.error_table(rows))
+            tables += [wording.size_table(rows), *wording.training_tables(rows)]
         parts.append(Part("The other accuracies", tables))
     parts.append(Part("What is proven", _METHOD))
     return render_page("How deep, how wide?", parts, _subtitle(result))
@@ -60,6 +58,8 @@ def _results(result: "Tradeoff", pictures: Mapping[str, Picture]) -> list[Part]:
         pictures["tradeoff"],
         wording.size_table(rows),
     ]
+    if any(row.fitted for row in rows):
+        answer.append(wording.fitted_table(rows))
     parts = [Part("Width against depth", answer)]
     if "scaling" in pictures:
         growth = result.growth

@@ -49,11 +49,14 @@ def plot_widths(result: "Tradeoff", ax: Axes | None = None, eps: float | None = 
     if any(row.narrower for row in rows):
         narrowest = _numbers([row.narrowest.width if row.narrowest else None for row in rows])
         ax.plot(depths, narrowest, "D--", color=_NARROW, ms=5, label="Built: narrowest found")
+    fitted = _numbers([row.fitted.width if row.fitted else None for row in rows])
+    if any(row.fitted for row in rows):
+        ax.plot(depths, fitted, "^-", color=style.TRAINED, label="Fit: trained and proven")
     _draw_floor(ax, rows, ends)
     if missing := [row.depth for row in rows if row.network is None]:
         top = ax.get_xaxis_transform()
         ax.plot(missing, [0.97] * len(missing), "x", color=_GREY, label="Not built", transform=top)
-    largest = max(row.width or row.min_width for row in rows)
+    largest = max(int(np.nan_to_num(fitted).max()), *(row.width or row.min_width for row in rows))
     _size_axis(ax, float(largest), 6 if missing else 2.2)
     ax.set_ylabel("Width: neurons in the largest layer")
     if len(rows) <= _MOST_LABELS:
@@ -74,9 +77,14 @@ def plot_scaling(result: "Tradeoff", ax: Axes | None = None) -> Axes:
         _draw_growth(ax, line, colour)
         for line, colour in (*zip(lines, _DEPTH_COLOURS, strict=False), (free, "black"))
     ]
+    fits = [[row.fitted.neurons for row in result.at(eps) if row.fitted] for eps in free.eps]
+    fewest = [min(sizes, default=None) for sizes in fits]
+    if any(fits):
+        look: dict[str, Any] = {"color": style.TRAINED, "label": "Trained by fit, and proven"}
+        handles += ax.plot(-np.log10(free.eps), _numbers(fewest), "^", zorder=5, **look)
     handles.append(Line2D([], [], color=_GREY, ls=":", marker="_", label="Proven floors"))
     sizes = [size or 0 for line in (*lines, free) for size in (*line.neurons, *line.min_neurons)]
-    _size_axis(ax, float(max(sizes)), 2)
+    _size_axis(ax, float(max(*sizes, *(size or 0 for size in fewest))), 2)
     if min(size for line in (*lines, free) for size in line.min_neurons) > 0:
         ax.set_ylim(bottom=1)
     # 1/eps can overflow, so the axis holds its logarithm.

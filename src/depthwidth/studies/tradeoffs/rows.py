@@ -44,6 +44,8 @@ class DepthResult:
     narrower: Network | None = None
     error_floor: float | None = None
     trained: Trained | None = None
+    fitted: Network | None = None
+    """The fewest neurons that `fit` proved within the depth, if it was asked."""
 
     @property
     def width(self) -> int | None:
@@ -79,6 +81,7 @@ class DepthResult:
             "ratio": self.ratio,
             "error_floor": self.error_floor,
             "trained": self.trained and _trained(self.trained, files),
+            "fitted": self.fitted and _built(self.fitted, files),
         }
 
 
@@ -88,7 +91,8 @@ def file_names(rows: Iterable[DepthResult], with_eps: bool) -> dict[Network, str
     for row in rows:
         stem = f"eps-{row.eps!r}-depth-{row.depth}" if with_eps else f"depth-{row.depth}"
         trained = row.trained.network if row.trained else None
-        for network, kind in ((row.network, ""), (row.narrower, "-narrow"), (trained, "-trained")):
+        kinds = {"": row.network, "-narrow": row.narrower, "-trained": trained, "-fit": row.fitted}
+        for kind, network in kinds.items():
             if network is not None:
                 names.setdefault(network, f"{stem}{kind}.onnx")
     return names

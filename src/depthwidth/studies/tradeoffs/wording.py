@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from depthwidth.core.page import Table
 from depthwidth.core.printing import abridged, counted, rounded_down, rounded_up
+from depthwidth.network import Network
 from depthwidth.studies.tradeoffs.rows import DepthResult
 from depthwidth.studies.tradeoffs.scaling import Growth, Trend
 from depthwidth.target import Target
@@ -61,6 +62,27 @@ def size_table(rows: Sequence[DepthResult]) -> Table:
         del columns["Narrowest (neurons)"]
     caption += " Ratio is the least width that we built, over the floor."
     return Table(caption, list(columns), [[cell(row) for cell in columns.values()] for row in rows])
+
+
+def fitted_table(rows: Sequence[DepthResult]) -> Table:
+    def cells(row: DepthResult) -> list[str]:
+        fit, known = row.fitted, [str(row.depth), count(row.neurons)]
+        if fit is None:
+            return [*known, _NOTHING, _NOTHING, "not reached"]
+        return [*known, count(fit.neurons), _bound(fit.bound), _layers(fit, row.depth)]
+
+    return Table(
+        f"Neurons for an error of at most {accuracy(rows[0].eps)}, built and trained by fit. The "
+        "bound, which is proven, and the layers are those of fit.",
+        ["Depth", "Built", "Fit", "Bound", "Hidden layers"],
+        list(map(cells, rows)),
+    )
+
+
+def training_tables(rows: Sequence[DepthResult]) -> list[Table]:
+    """The tables of whatever was trained at one accuracy."""
+    tables = [fitted_table(rows)] if any(row.fitted for row in rows) else []
+    return [*tables, error_table(rows)] if distinct_shapes(rows) else tables
 
 
 def error_table(rows: Sequence[DepthResult]) -> Table:
@@ -165,6 +187,9 @@ def findings(result: "Tradeoff") -> list[str]:
         )
     else:
         sentences.append("Depth 2 is enough: we build nothing smaller with more.")
+    if fits := [row.fitted for row in rows if row.fitted]:
+        least = min(fits, key=lambda network: network.neurons)
+        sentences.append(f"At depth {least.depth}, fit proves {counted(least.neurons, 'neuron')}.")
     return sentences
 
 
@@ -173,8 +198,7 @@ def as_text(result: "Tradeoff") -> str:
         tables = [growth_table(result.growth), ratio_table(result), fit_table(result.growth)]
     else:
         tables = [size_table(result.rows)]
-    tested = map(result.at, result.accuracies)
-    tables += [error_table(rows) for rows in tested if distinct_shapes(rows)]
+    tables += [table for eps in result.accuracies for table in training_tables(result.at(eps))]
     paragraphs = [f"{title(result.target, 300)}, in {result.dtype}"]
     for table in tables:
         paragraphs += [_aligned(table), _filled(table.caption)]
@@ -213,7 +237,9 @@ def _narrowest(row: DepthResult) -> str:
 
 
 def _shape(row: DepthResult) -> str:
-    if row.network is None:
-        return "not built"
-    shallower = f" (depth {row.network.depth})" if row.network.depth < row.depth else ""
-    return (abridged(row.network.hidden, separator=",") or "none") + shallower
+    return "not built" if row.network is None else _layers(row.network, row.depth)
+
+
+def _layers(network: Network, depth: int) -> str:
+    shallower = f" (depth {network.depth})" if network.depth < depth else ""
+    return (abridged(network.hidden, separator=",") or "none") + shallower
