@@ -8,9 +8,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from depthwidth.checker import check
-from depthwidth.core.arguments import number, one_of, option, whole
+from depthwidth.core.arguments import one_of, option
 from depthwidth.core.errors import UnreachableError
-from depthwidth.core.pool import check_pool
 from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.exchange.reading import read
 from depthwidth.exchange.targets import ModelSource, read_target
@@ -77,7 +76,7 @@ def fit(
         problem = Problem(target, request.tolerance, work.seed)
         trainer = Trainer(problem, work.effort, progress or (lambda line: None))
         prover = Prover(trainer, dtype, work.max_boxes, work.workers)
-        first = request.start and problem.units.weights_of(request.start)
+        first = problem.units.weights_of(request.start) if request.start else None
         if request.hidden is None:
             outcome = _smallest(prover, request, first)
         else:

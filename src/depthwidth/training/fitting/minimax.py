@@ -13,6 +13,8 @@ RISING_POWERS = (4, 8, 8, 8, 16, 16, 16, 32, 32, 32, 32, 64, 64, 64, 64)
 HIGH_POWERS = (32, 32, 64, 64, 64, 128, 128, 128)
 _STEPS_PER_ROUND = 3
 _KEPT_ROUNDS = 6
+# The second half of the rounds seldom lowers the error by more than this factor.
+_LATE_GAIN = 1.2
 _FLOAT32_REACH = 1e-4
 
 
@@ -47,11 +49,12 @@ def levelled(
     best, polisher = start, Polisher(precise_enough(start.weights, start.error))
     spread, hard = problem.drawn(8 * _worst_count(start.weights)), [start.worst]
     for number, power in enumerate(powers, start=1):
-        if best.error <= enough:
+        is_hopeless = 2 * number > len(powers) and 0 < _LATE_GAIN * enough < best.error
+        if best.error <= enough or is_hopeless:
             break
         known = sum(hard[1:], hard[0])
         found = measured(problem, polisher.run(spread + known, power, _STEPS_PER_ROUND), known)
-        if found.error <= enough or number == len(powers):
+        if found.error <= enough or (number == len(powers) and not enough):
             found = measured(problem, found.weights, known + found.worst, care=5)
         hard = [*hard[1 - _KEPT_ROUNDS :], found.worst]
         best = min(best, found, key=lambda candidate: candidate.error)

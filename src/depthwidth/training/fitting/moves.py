@@ -26,6 +26,8 @@ from depthwidth.training.weights import Weights
 SMALL = 900
 """Up to this many weights, second-order steps are cheap enough to train with."""
 _POWER = 4
+_PEAKED = 4
+_MOST_EXTRA = 20
 _TEST_POINTS = 10_000
 
 
@@ -42,29 +44,41 @@ class Trainer:
         target = self.problem.target
         weights = random_weights((target.inputs, *hidden, target.outputs), self.problem.rng)
         if not hidden:
-            return Polisher(weights.astype(float)).run(self._samples(weights), 2, 6)
+            return Polisher(weights.astype(float)).run(self._samples(weights), 2, 20)
         self.report(f"Training {layers_text(weights)}")
         return descended(self.problem, weights, self.scaled(steps))
 
     def least_error(self, hidden: Sequence[int], start: Weights | None) -> Candidate:
         """The best network found with these hidden layers. Its error is an estimate."""
         weights = self.resized(start, hidden) if start else self.fresh(hidden, 2_000)
-        if weights.size > SMALL:
-            self.report(f"Training {layers_text(weights)}")
-            weights = self.better(weights, descended(self.problem, weights, self.scaled(10_000)))
-        elif hidden:
-            moves = self.scaled(min(80, 24_000 // weights.size))
-            for move in range(moves):
-                self.report(f"Moving neurons in {layers_text(weights)}: {move} of {moves}")
-                weights = self.better(weights, self.moved(weights, sum(hidden), hidden))
-        found = [self.finished(weights)]
+        found = [self.finished(self.improved(weights))]
         if start and start.hidden == tuple(hidden):
             found.append(measured(self.problem, start, care=5))
         return min(found, key=lambda candidate: candidate.error)
 
+    def improved(self, weights: Weights) -> Weights:
+        """The weights after long training at their own shape."""
+        hidden = weights.hidden
+        if weights.size > SMALL:
+            self.report(f"Training {layers_text(weights)}")
+            return self.better(weights, descended(self.problem, weights, self.scaled(10_000)))
+        moves = self.scaled(min(80, 24_000 // weights.size)) if hidden else 0
+        for move in range(moves):
+            self.report(f"Moving neurons in {layers_text(weights)}: {move} of {moves}")
+            if move % 8 == 4:
+                self.heed(measured(self.problem, weights))
+            weights = self.better(weights, self.moved(weights, sum(hidden), hidden))
+        return weights
+
     def finished(self, weights: Weights, enough: float = 0) -> Candidate:
         """The weights, polished for their largest error until that is `enough`."""
         return levelled(self.problem, measured(self.problem, weights), RISING_POWERS, enough)
+
+    def heed(self, candidate: Candidate) -> None:
+        """If the worst errors are far above the typical one, train more near them from here on."""
+        if candidate.error > _PEAKED * self.typical_error(candidate.weights):
+            heights = np.abs(candidate.worst.errors(candidate.weights)).max(axis=0)
+            self.problem.focus(candidate.worst.points[:, heights >= 0.7 * heights.max()])
 
     def resized(self, weights: Weights, hidden: Sequence[int]) -> Weights:
         """The weights, brought to these hidden layers in steps of at most a quarter."""
@@ -78,8 +92,8 @@ class Trainer:
     def moved(self, weights: Weights, neurons: int, widest: Sequence[int]) -> Weights:
         """The weights after one move, with that many `neurons` in layers of at most `widest`."""
         rng, samples = self.problem.rng, self._samples(weights)
-        few = samples[: max(2_000, 8 * max(weights.hidden))]
-        extra = 2 + neurons // (4 if neurons > sum(weights.hidden) else 8)
+        few = samples[: max(2_000, 5 * max(weights.hidden))]
+        extra = min(2 + neurons // (4 if neurons > sum(weights.hidden) else 8), _MOST_EXTRA)
         while np.minimum(weights.hidden, widest).sum() < neurons:
             odds = np.less(weights.hidden, widest) * weights.hidden
             weights = split(weights, few, rng.choice(len(odds), p=odds / odds.sum()), rng)

@@ -12,7 +12,7 @@ from depthwidth.training.weights import Units, Weights, spread_of
 
 # Errors peak on the faces of the box, so points are drawn from a larger one and clipped to it.
 _OVERSHOOT = 1.15
-_PROBE = 4_096
+_PROBE, _FOCUS = 4_096, 1_024
 _WIDEST_SPAN = 1e7
 
 
@@ -28,6 +28,7 @@ class Problem:
         self._lows, self._highs = np.array(target.box.inner, dtype=float).T
         centre, radius = self._lows / 2 + self._highs / 2, self._highs / 2 - self._lows / 2
         self._varies = (radius > 0)[:, None]
+        self._focus: FloatArray = np.empty((target.inputs, 0))
         probe = np.clip(self._columns(_PROBE).T * radius + centre, self._lows, self._highs)
         values = target(probe)
         values = values[~np.isnan(values).any(axis=1)]
@@ -53,7 +54,17 @@ class Problem:
         return Samples(columns, self.units.values(values), np.ascontiguousarray(emphasis.T))
 
     def drawn(self, count: int) -> Samples:
-        return self.at(self._columns(count))
+        """Samples from the whole box. One in eight is near a point of `focus`, if there are any."""
+        columns = self._columns(count)
+        if known := self._focus.shape[1]:
+            near = self._focus[:, self.rng.integers(known, size=len(columns[0, ::8]))]
+            columns[:, ::8] = self._stepped(near, 10 ** self.rng.uniform(-6, -0.5, near.shape[1]))
+        return self.at(columns)
+
+    def focus(self, columns: FloatArray) -> None:
+        """Draw more samples near these points from here on: even sampling sees too little there."""
+        chosen = self.rng.choice(columns, _FOCUS // 4, axis=1)
+        self._focus = np.hstack([chosen, self._focus])[:, :_FOCUS]
 
     def climbed(self, weights: Weights, starts: Samples, count: int, rounds: int) -> Samples:
         """About `count` points of large error, climbed to by random steps from bad `starts`."""
@@ -62,13 +73,15 @@ class Problem:
         places, heights = starts.points[:, chosen], heights[chosen]
         for _ in range(rounds):
             # Steps of many lengths, in few or many inputs, so that nothing needs tuning.
-            lengths = 10 ** self.rng.uniform(-2.3, 0, count)
-            moved = self.rng.random(places.shape) <= len(places) ** -self.rng.random(count)
-            tries = self.at(places + lengths * moved * self.rng.standard_normal(places.shape))
+            tries = self.at(self._stepped(places, 10 ** -self.rng.gamma(2, 0.7, count)))
             reached = np.abs(tries.errors(weights)).max(axis=0)
             places = np.where(reached > heights, tries.points, places)
             heights = np.maximum(reached, heights)
         return self.at(places)
+
+    def _stepped(self, places: FloatArray, lengths: FloatArray) -> FloatArray:
+        moved = self.rng.random(places.shape) <= len(places) ** -self.rng.random(len(lengths))
+        return np.asarray(places + lengths * moved * self.rng.standard_normal(places.shape))
 
     def _columns(self, count: int) -> FloatArray:
         return self.rng.uniform(-_OVERSHOOT, _OVERSHOOT, (self.target.inputs, count))

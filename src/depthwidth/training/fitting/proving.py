@@ -1,7 +1,6 @@
 """Proves a trained network's error. Where the proof finds worse points, it trains on those."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -10,11 +9,12 @@ import numpy as np
 from depthwidth.core.tolerance import Tolerance
 from depthwidth.inspection.search import ErrorSearch, search_error
 from depthwidth.network import Network
-from depthwidth.training.fitting.minimax import HIGH_POWERS, Candidate, levelled
+from depthwidth.training.fitting.minimax import HIGH_POWERS, Candidate, levelled, measured
 from depthwidth.training.fitting.moves import Trainer, layers_text
 from depthwidth.training.weights import Weights
 
 _ROUNDS = 3
+_LARGE_SURPRISE = 1.5
 _BOXES_TO_FIND_POINTS = 50_000
 _SLACKS = (1.02, 1.1, 1.5, 3, 10)
 
@@ -42,7 +42,7 @@ class Prover:
             proof = self.proof(candidate.weights, problem.tolerance)
             if proof.holds is not False or not remaining:
                 break
-            candidate = self._repaired(self._told(candidate, proof))
+            candidate = self._repaired(candidate, self._told(candidate, proof))
         return Outcome(proof, candidate, 1 if proof.holds else math.inf)
 
     def tightest(self, candidate: Candidate) -> Outcome:
@@ -56,7 +56,7 @@ class Prover:
             told = self._told(candidate, proof)
             if told.error <= 1.005 * candidate.error:
                 break
-            candidate = self._repaired(told)
+            candidate = self._repaired(candidate, told)
         if is_even:
             proof = self.proof(candidate.weights, None)
             return Outcome(proof, candidate, proof.bound / tolerance.eps[0])
@@ -75,7 +75,7 @@ class Prover:
         problem = self.trainer.problem
         layers = problem.units.layers_of(weights, self.dtype)
         network = Network(layers, cast(Any, weights.activation))
-        limits: Sequence[int] = [limit for limit in (boxes, self.max_boxes) if limit]
+        limits = [limit for limit in (boxes, self.max_boxes) if limit]
         return search_error(
             network,
             problem.target,
@@ -91,6 +91,14 @@ class Prover:
         error = max(candidate.error, float(np.abs(found.errors(candidate.weights)).max()))
         return replace(candidate, error=error, worst=candidate.worst + found)
 
-    def _repaired(self, candidate: Candidate) -> Candidate:
-        self.trainer.report(f"Training {layers_text(candidate.weights)} on its worst points")
-        return levelled(self.trainer.problem, candidate, HIGH_POWERS)
+    def _repaired(self, believed: Candidate, told: Candidate) -> Candidate:
+        """A better candidate. Polish mends a small surprise, and a large one moves neurons."""
+        trainer, weights = self.trainer, told.weights
+        trainer.report(f"Training {layers_text(weights)} on its worst points")
+        if told.error > _LARGE_SURPRISE * believed.error:
+            trainer.heed(told)
+            weights = trainer.finished(trainer.improved(weights)).weights
+        start = measured(trainer.problem, weights, told.worst)
+        start = replace(start, worst=start.worst + told.worst)
+        found = levelled(trainer.problem, start, HIGH_POWERS)
+        return min(told, found, key=lambda candidate: candidate.error)

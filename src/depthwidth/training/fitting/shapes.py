@@ -12,8 +12,12 @@ from depthwidth.training.weights import Weights
 MAX_SEARCHED_WEIGHTS = 10_000
 MAX_SEARCHED_WIDTH = 512
 _FIRST_WIDTH = 8
-_USUAL_RATIO = 2.0
-_HOPELESS = 30
+# Too hopeful on purpose: the first polish that fails measures the true ratio.
+_FIRST_RATIO = 1.4
+# A track stops growing if it needs this many times its neurons, or if that guess rises by this
+# factor in four growths, which is about as fast as the neurons do.
+_HOPELESS, _RECEDING = 30, 3
+_GAIN_A_MOVE = 0.015
 
 
 def fewest_neurons(
@@ -61,9 +65,10 @@ class _Track:
     max_width: int
     weights: Weights
     typical_error: float = field(init=False)
-    ratio: float = _USUAL_RATIO
+    ratio: float = _FIRST_RATIO
     """The largest error that polish last left, over the typical error before it."""
     moves_at_limit: int = 0
+    guesses: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._hold(self.weights)
@@ -85,7 +90,7 @@ class _Track:
     def patience(self) -> int:
         """The moves to spend at one size. They cost more as the network grows."""
         size = self.weights.size
-        return self.trainer.scaled(min(30, 10_000 // size) if size <= SMALL else 2)
+        return self.trainer.scaled(min(24, 8_000 // size) if size <= SMALL else 2)
 
     def polished(self) -> Candidate | None:
         """The weights in hand, if polish brings them within the goal. It is tried if it may."""
@@ -96,13 +101,17 @@ class _Track:
         result = self.trainer.finished(self.weights, self.goal)
         if result.error <= self.goal:
             return result
+        self.trainer.heed(result)
+        self._hold(self.weights)
         self.ratio = result.error / max(self.typical_error, self.goal / 100)
         return None
 
     def grow(self) -> bool:
         """Add neurons or, at the limits, move them. False once neither is worth trying."""
         neurons, size = self.neurons, self.weights.size
-        if size > SMALL and self.needs > _HOPELESS * neurons:
+        self.guesses.append(self.needs)
+        is_receding = len(self.guesses) > 4 and self.needs > _RECEDING * self.guesses[-5]
+        if (size > SMALL and self.needs > _HOPELESS * neurons) or is_receding:
             return False
         if self.has_room and size < MAX_SEARCHED_WEIGHTS:
             widest = [min(self.max_width, MAX_SEARCHED_WIDTH)] * len(self.weights.hidden)
@@ -119,23 +128,30 @@ class _Track:
     def shrunk(self, best: Candidate, patience: int) -> Candidate:
         """Take neurons from `best` for as long as `patience` moves bring it back to the goal."""
         layers = len(best.weights.hidden)
+        spare = self.trainer.typical_error(best.weights) * self.ratio / self.goal
+        stride = best.neurons * (1 - spare**0.4)
         while best.neurons > layers:
-            spare = self.trainer.typical_error(best.weights) * _USUAL_RATIO / self.goal
-            fewer = max(int(best.neurons * np.clip(spare**0.4, 0.7, 0.98)), layers)
-            while not (smaller := self._reached(best, fewer, patience)):
-                if fewer >= int(0.98 * best.neurons) or patience < 2:
-                    return best
-                fewer = int(0.98 * best.neurons)
-            best = smaller
+            least = 1 + best.neurons // 50
+            stride = max(least, min(stride, 0.3 * best.neurons))
+            fewer = max(best.neurons - int(stride), layers)
+            # Long strides are tried briefly, so that the patience goes to the last neurons.
+            if smaller := self._reached(best, fewer, patience if stride < least + 1 else 2):
+                best, stride = smaller, 1.5 * stride
+            elif stride < least + 1:
+                break
+            else:
+                stride /= 2
         return best
 
     def _reached(self, larger: Candidate, neurons: int, patience: int) -> Candidate | None:
         self.trainer.report(f"{layers_text(larger.weights)} seems enough; trying {neurons} neurons")
         widest = [self.max_width] * len(larger.weights.hidden)
         self._hold(self.trainer.moved(larger.weights, neurons, widest))
-        for _ in range(patience):
+        for remaining in range(patience, 0, -1):
             if found := self.polished():
                 return found
+            if self.typical_error * self.ratio > self.goal * (1.05 + _GAIN_A_MOVE * remaining):
+                return None
             self._move()
         return self.polished()
 
