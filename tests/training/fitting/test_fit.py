@@ -118,6 +118,7 @@ ONE_NEURON = Layer(np.ones((1, 1)), np.zeros(1)), Layer(np.ones((1, 1)), np.zero
         ({"seed": -1}, "whole number"),
         ({"dtype": "half"}, "float32"),
         ({"formula": "1/x"}, "1/x"),
+        ({"formula": "where(x < 0.5, x, x + 1)"}, "jump"),
         ({"formula": "norm2(v) <= 1", "box": {"v[2]": (-2, 2)}}, "--mse"),
         ({"formula": "sum(v)", "box": {"v[99]": (0, 1)}}, "at most 32 inputs"),
         ({"formula": "x - 0.5", "eps": None, "rtol": 0.01}, "reaches or nears zero"),

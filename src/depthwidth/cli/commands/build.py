@@ -6,7 +6,6 @@ import typer
 import depthwidth
 from depthwidth.cli import options
 from depthwidth.cli.options import flag
-from depthwidth.core.printing import abridged
 
 _INDICATOR = "For an indicator: "
 
@@ -43,13 +42,9 @@ def command(
     as_json: options.JsonFlag = False,
 ) -> None:
     """Compile a formula into a network with a proven error."""
-    from depthwidth.checker.kinds import claimed
-    from depthwidth.exchange.solvers import weight_range
+    from depthwidth.cli.networks import check_destination, deliver
 
-    if output is not None and output.suffix.lower() == ".nnet":
-        raise depthwidth.InputError(
-            "NNet cannot hold the certificate. Build a .onnx file, then use `depthwidth convert`."
-        )
+    check_destination(output)
     network = depthwidth.build(
         formulas,
         options.named("--box", box),
@@ -73,18 +68,4 @@ def command(
         activation=activation,
         seed=seed,
     )
-    if output is not None:
-        network.save(output)
-    figures = {**claimed(network), "weight_range": weight_range(network) or (0.0, 0.0)}
-    if as_json:
-        options.print_json({**network.summary(), **figures, "file": output and str(output)})
-        return
-    smallest, largest = figures["weight_range"]
-    hidden = abridged(network.hidden, 16, ",") or "none"
-    print(
-        f"Depth {network.depth}, width {network.width:,}, {network.neurons:,} neurons "
-        f"(hidden layers: {hidden}), {network.parameters:,} parameters."
-    )
-    print(f"Nonzero weights range from {smallest:.3g} to {largest:.3g} in size.")
-    print(figures["statement"])
-    print(f"Wrote {output}." if output else "Nothing was written: name a file with -o.")
+    deliver(network, output, as_json)

@@ -58,7 +58,9 @@ class Problem:
         columns = self._columns(count)
         if known := self._focus.shape[1]:
             near = self._focus[:, self.rng.integers(known, size=len(columns[0, ::8]))]
-            columns[:, ::8] = self._stepped(near, 10 ** self.rng.uniform(-6, -0.5, near.shape[1]))
+            columns[:, ::8] = self._stepped(
+                near, np.power(10, self.rng.uniform(-6, -0.5, near.shape[1]))
+            )
         return self.at(columns)
 
     def focus(self, columns: FloatArray) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from depthwidth.compiler.jumps import find_jumps, refuse_jumps
 from depthwidth.core.arguments import listed, number, option, whole
 from depthwidth.core.errors import InputError
 from depthwidth.core.pool import check_pool
@@ -12,7 +13,7 @@ from depthwidth.core.tolerance import Tolerance
 from depthwidth.inspection.scope import in_order_of
 from depthwidth.network import Network
 from depthwidth.target import Target
-from depthwidth.target.formula.graph import Indicator
+from depthwidth.target.formula.graph import is_indicator
 from depthwidth.target.formula.poles import proven_ranges
 from depthwidth.training.weights import ACTIVATIONS
 
@@ -103,11 +104,14 @@ def read_request(
         _check_shape(target, first.hidden, deepest, MAX_WIDTH)
     counts = [*range(1, USUAL_DEPTH), *(_NARROW_LAYERS if widest <= _NARROW else ())]
     layers = tuple(sorted({min(count, deepest - 1) for count in counts} - {0}))
-    return Request(tolerance, is_given or sizes is None, sizes, first, layers, widest)
+    is_required = is_given or sizes is None
+    if is_required:
+        refuse_jumps(target, find_jumps(target), tolerance.eps, tolerance.rtol)
+    return Request(tolerance, is_required, sizes, first, layers, widest)
 
 
 def check_target(target: Target) -> None:
-    if any(isinstance(node, Indicator) for node in target.formula.nodes):
+    if is_indicator(target.formula):
         raise InputError(
             "An indicator jumps, so no continuous network is near it everywhere. For a mean "
             "squared error, use `depthwidth build --mse`."
