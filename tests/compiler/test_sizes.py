@@ -8,7 +8,11 @@ from build_oracle import run_exactly
 
 import depthwidth
 from depthwidth.compiler import Builder
+from depthwidth.compiler.constructions.curve import Curve
+from depthwidth.compiler.constructions.design import Style
+from depthwidth.compiler.constructions.polynomial import Polynomial
 from depthwidth.compiler.request import Request
+from depthwidth.core.rigor import Interval, rational
 from depthwidth.target import make_target
 
 SIDES = {
@@ -18,6 +22,8 @@ SIDES = {
     "exp(x)": {"x": "0:1"},
     "sin(x)": {"x": "0:pi"},
     "log(x)": {"x": "1:10"},
+    "x/y": {"x": "-1:1", "y": "1:2"},
+    "sqrt(x)": {"x": "0:1"},
     "tanh(x)": {"x": "-3:3"},
     "x*y + sin(x)": {"x": "-1:1", "y": "-1:1"},
 }
@@ -37,16 +43,54 @@ def smallest(text, eps, **limits):
     [
         ("x^2", 356, 20, 21),
         ("x*y", 2010, 66, 46),
-        ("exp(x)", 330, 35, 45),
-        ("sin(x)", 610, 72, 84),
-        ("log(x)", 585, 93, 104),
+        ("exp(x)", 330, 23, 28),
+        ("sin(x)", 610, 42, 45),
+        ("log(x)", 585, 34, 42),
     ],
 )
 def test_sizes_at_one_in_a_million(text, at_depth_2, at_depth_3, neurons):
-    shallow, middle = smallest(text, 1e-6, max_depth=2), smallest(text, 1e-6, max_depth=3)
+    shallow = smallest(text, 1e-6, max_depth=2)
+    middle = smallest(text, 1e-6, max_depth=3, max_width=at_depth_3)
     assert shallow.depth == 2 and shallow.width <= at_depth_2
     assert middle.depth == 3 and middle.width <= at_depth_3
     assert smallest(text, 1e-6).neurons <= neurons
+
+
+@pytest.mark.parametrize(
+    ("text", "box", "eps", "neurons"),
+    [
+        ("1/x", {"x": "1:10"}, 1e-6, 32),
+        ("1/x", {"x": "1:10"}, 1e-11, 65),
+        ("x/y", SIDES["x/y"], 1e-6, 50),
+        ("sqrt(x)", {"x": "1:100"}, 1e-6, 42),
+        ("sqrt(x)", {"x": "0:1"}, 1e-11, 80),
+        ("sqrt(x*y)", {"x": "1:10", "y": "1:10"}, 1e-6, 60),
+        ("tanh(x)", {"x": "-4:4"}, 1e-6, 80),
+        ("softplus(x)", {"x": "-8:8"}, 1e-6, 62),
+    ],
+)
+def test_quotients_roots_and_sigmoids_cost_about_what_products_cost(text, box, eps, neurons):
+    assert depthwidth.build(text, box, eps).neurons <= neurons
+
+
+@pytest.mark.parametrize(
+    ("text", "ends", "width"),
+    [
+        ("1/x", "1:10", 30),
+        ("sqrt(x)", "1:100", 48),
+        ("tanh(x)", "-4:4", 56),
+        ("softplus(x)", "-8:8", 54),
+    ],
+)
+def test_depth_3_needs_at_most_twice_the_width_of_its_floor(text, ends, width):
+    assert depthwidth.build(text, {"x": ends}, 1e-6, max_depth=3, max_width=width).width <= width
+
+
+def test_a_series_grows_as_the_square_of_the_digits():
+    formula = make_target("exp(x)", SIDES["exp(x)"]).formula
+    series, digits = Polynomial(Curve(formula, Interval(rational(0), rational(1)))), [10, 12, 14]
+    sizes = [series.design(10.0**count, Style(20)).hinges for count in digits]
+    assert slope(digits, sizes) == pytest.approx(2, abs=0.4)
 
 
 def test_sine_to_twelve_digits():
@@ -88,7 +132,7 @@ def slope(inverse_errors, sizes):
         ("exp(x)", 2, 1 / 2),
         ("x^2", 3, 1 / 4),
         ("x*y", 3, 1 / 4),
-        ("exp(x)", 3, 1 / 3),
+        ("exp(x)", 3, 1 / 4),
     ],
 )
 def test_at_a_fixed_depth_size_is_a_power_of_the_error(text, depth, rate):
@@ -104,7 +148,8 @@ def test_at_a_fixed_depth_size_is_a_power_of_the_error(text, depth, rate):
         ("x*y", "auto", [8, 10, 12], 1),
         ("hypot(x, y)", "auto", [8, 10, 12], 1),
         ("x*y", "bits", [4, 7, 10], 1),
-        ("exp(x)", "auto", [10, 11, 12], 2),
+        ("x/y", "auto", [8, 10, 12], 1),
+        ("sqrt(x)", "auto", [7, 9, 11], 1),
         ("exp(x)", "bits", [4, 6, 8], 2),
     ],
 )

@@ -8,6 +8,7 @@ from depthwidth.compiler.constructions.design import SquareKind, Style
 from depthwidth.compiler.constructions.smooth import Smooth
 from depthwidth.compiler.draft import Proven
 from depthwidth.compiler.plan import Plan, Planner
+from depthwidth.compiler.quotients import RULES
 from depthwidth.compiler.request import Request
 
 _MOST_LEVELS = {"sawtooth": 20, "halving": 34, "clamped": 34, "bits": 58}
@@ -65,6 +66,9 @@ class Family:
 
 def styles_for(planner: Planner, request: Request) -> Iterator[Style]:
     """The styles that the request allows, without those that would make no difference."""
+    is_plain = (request.method, request.prefer) == ("auto", "size")
+    if not is_plain and any(one.step["rule"] in RULES for one in planner.operations):
+        return
     if request.method == "bits":
         yield Style(_MOST_LEVELS["bits"], "bits", "polynomial")
         return
@@ -79,6 +83,9 @@ def styles_for(planner: Planner, request: Request) -> Iterator[Style]:
         yield style
         if choices:
             yield replace(style, curves="polynomial")
+        if choices and squares == "sawtooth":
+            # With depth to spare, a wide layer can be split instead.
+            yield replace(style, curves="conic", width=request.max_depth and request.max_width)
         if choices and narrow:
             yield from (replace(style, square_share=share) for share in (0.3, 0.4, 0.5))
 

@@ -9,6 +9,7 @@ from fractions import Fraction
 from itertools import product
 from typing import Any, get_args
 
+from depthwidth.checker.uniform.quotients import as_quotient
 from depthwidth.compiler.constructions.allowance import Allowance
 from depthwidth.compiler.constructions.curve import Curve
 from depthwidth.compiler.constructions.design import Construction
@@ -17,9 +18,10 @@ from depthwidth.compiler.constructions.rotations import EuclideanNorm
 from depthwidth.compiler.constructions.smooth import Smooth
 from depthwidth.compiler.constructions.squares import Multiplication, Span
 from depthwidth.compiler.constructions.stairs import Stairs
+from depthwidth.compiler.quotients import find_quotient, find_root, span_of
 from depthwidth.compiler.variables import Merging, Variables
 from depthwidth.core.errors import InputError
-from depthwidth.core.rigor import Interval, Rational, float_down, float_up, rational
+from depthwidth.core.rigor import Interval, Rational, float_up, rational
 from depthwidth.target.formula.graph import (
     Formula,
     Input,
@@ -72,9 +74,16 @@ class Cutter:
         seen: list[list[dict[str, Any]]] = []
         nodes = range(len(self._formula.nodes))
         norms = {position for position in nodes if euclidean_terms(self._formula, position)}
-        for rotated, merging in product([norms, set()] if norms else [norms], get_args(Merging)):
+        roots = {at: root for at in nodes if (root := find_root(self._formula, self._ranges, at))}
+        ways = [(norms, False), (set[int](), False)][: 1 + bool(norms)]
+        if roots or any(next(as_quotient(self._formula, at), None) for at in nodes):
+            ways.append((norms, True))
+        for (own, dividing), merging in product(ways, get_args(Merging)):
+            if dividing:
+                # The root of one variable stays inside a whole curve.
+                own = own | {at for at in roots if merging != "whole" or roots[at].operands[1:]}
             try:
-                operations = self._cut(Variables(self._formula, merging, rotated))
+                operations = self._cut(Variables(self._formula, merging, own), dividing)
             except InputError:
                 if not seen:
                     raise
@@ -97,17 +106,18 @@ class Cutter:
         }
         variables.argument.update(sums)
         try:
-            return self._cut(variables) if sums else None
+            return self._cut(variables, False) if sums else None
         except InputError:
             return None
 
-    def _cut(self, variables: Variables) -> list[Operation]:
+    def _cut(self, variables: Variables, dividing: bool) -> list[Operation]:
+        """`dividing` builds a quotient or a root in one step, with no reciprocal or curve."""
         groups: _Groups = {}
         needed = set(self._formula.outputs)
         found: dict[int, Operation] = {}
         for position in reversed(range(len(self._formula.nodes))):
             if position in needed and not isinstance(self._formula.nodes[position], Input):
-                for operation in self._operations(position, variables, groups):
+                for operation in self._operations(position, variables, groups, dividing):
                     found[operation.value] = operation
                     needed.update(operation.operands)
                 if len(found) > MAX_OPERATIONS:
@@ -126,7 +136,7 @@ class Cutter:
         return order
 
     def _operations(
-        self, position: int, variables: Variables, groups: _Groups
+        self, position: int, variables: Variables, groups: _Groups, dividing: bool
     ) -> Iterator[Operation]:
         node = self._formula.nodes[position]
         step: dict[str, Any] = {"node": position}
@@ -160,6 +170,11 @@ class Cutter:
             offset = sum(float(weight) for weight, base in squares if base is None)
             norm = EuclideanNorm([*bases.values()], [*map(self._span, bases)], offset)
             yield Operation(position, (*bases,), norm, {"rule": "norm", **step}, True)
+        elif dividing and (
+            found := find_root(self._formula, self._ranges, position)
+            or find_quotient(self._formula, self._ranges, position, variables)
+        ):
+            yield Operation(position, *found, approximate=True)
         else:
             assert isinstance(node, Product | Maximum)
             pair, spans = (node.left, node.right), (self._span(node.left), self._span(node.right))
@@ -171,7 +186,7 @@ class Cutter:
                 yield Operation(position, pair, times, step, not times.is_scaling)
 
     def _span(self, node: int) -> Span:
-        return float_down(self._ranges[node].lo), float_up(self._ranges[node].hi)
+        return span_of(self._ranges[node])
 
     def _curve(self, value: int, terms: Terms, argument: int, step: dict[str, Any]) -> Operation:
         curve, interval = restrict(self._formula, terms, argument), self._ranges[argument]

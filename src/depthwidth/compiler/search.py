@@ -98,7 +98,8 @@ class _Search:
         self._queue: list[tuple[_Size, int, _Pausing[Proven]]] = []
         self._tickets = count()
         self._tried: set[object] = set()
-        self._wasted = 0
+        self._wasted = {False: 0, True: 0}
+        """Counted apart for conics, so that their failures leave the others their chance."""
 
     def run(self) -> Proven | None:
         for planner in self._compiler.planners_for(self._request.tolerance):
@@ -106,7 +107,7 @@ class _Search:
                 family = Family(planner, style, self._request)
                 for early in (True, False)[: 1 + (planner.longest_path > 1)]:
                     self._enter(family, family.layerings(early), 0)
-        while self._queue and self._wasted < _MOST_WASTED:
+        while self._queue and self._wasted[False] < _MOST_WASTED:
             size, ticket, candidate = heapq.heappop(self._queue)
             try:
                 heapq.heappush(self._queue, (max(size, next(candidate)), ticket, candidate))
@@ -167,7 +168,10 @@ class _Search:
             yield sum(hidden), max(hidden, default=0), len(hidden)
             if error > family.allowance(plan):
                 return "missed"
-            self._wasted += min(sum(hidden), _MOST_WASTED // 4) + _COST_OF_A_PROOF
+            is_conic = family.style.curves == "conic"
+            if self._wasted[is_conic] >= _MOST_WASTED:
+                return None
+            self._wasted[is_conic] += min(sum(hidden), _MOST_WASTED // 4) + _COST_OF_A_PROOF
             found = prove(draft, layout, target, ranges, request)
         except (OverflowError, CheckFailed):
             return None

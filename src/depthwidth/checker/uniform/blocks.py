@@ -8,12 +8,13 @@ computes it, with a proven bound on its distance from the true result.
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from depthwidth.checker.hints import Hint, malformed
 from depthwidth.checker.uniform.chebyshev import polynomial_range
-from depthwidth.checker.uniform.lines import Cells, Line, cells_between
+from depthwidth.checker.uniform.conics import conic
+from depthwidth.checker.uniform.lines import Cells, Line, cells_between, read_knots
 from depthwidth.checker.uniform.multiplication import long_multiplication
+from depthwidth.checker.uniform.reflections import reflected
 from depthwidth.checker.uniform.residual import Difference, Worst, largest_residual, quadratic_range
 from depthwidth.checker.uniform.signals import Error, Signal, mix
 from depthwidth.checker.uniform.wiring import Wiring
@@ -94,9 +95,17 @@ class Blocks:
         )
 
     def curve(self, hint: Hint, curve: Formula, argument: Signal, interval: Interval) -> Signal:
-        if hint["kind"].word("bank", "polynomial") == "bank":
+        kind = hint["kind"].word("bank", "polynomial", "conic", "odd")
+        if kind == "bank":
             return self._bank(hint, curve, argument, interval)
-        return self._polynomial(hint, curve, argument, interval)
+        if kind == "polynomial":
+            return self._polynomial(hint, curve, argument, interval)
+        if kind == "conic":
+            computed, pieces = conic(self.wiring, hint, argument, interval, self.label)
+        else:
+            operand = argument, interval
+            computed, pieces = reflected(self.wiring, hint, curve, operand, self.curve, self.label)
+        return computed.loosened(Error.both(self._residual(curve, pieces, 2.0**-7)))
 
     def _bank(
         self, hint: Hint, curve: Formula | None, argument: Signal, interval: Interval
@@ -115,11 +124,8 @@ class Blocks:
         self, hint: Hint, curve: Formula | None, argument: Signal, interval: Interval
     ) -> tuple[Signal, Callable[[Interval], tuple[Difference, ...]]]:
         """The signal for a bank's sum without its residual, and its pieces on any interval."""
-        knots = hint["knots"].numbers()
-        sides = [1 if side > 0 else -1 for side in hint["sides"].numbers(len(knots))]
-        if any(left > right for left, right in pairwise(knots)):
-            raise malformed(f"the knots of {self.label} are out of order")
-        placed = list(zip(knots, sides, strict=True))
+        placed = read_knots(hint, self.label)
+        knots = [knot for knot, _ in placed]
         hinges = self.wiring.hinges(hint["bank"], argument, interval, placed, self.label)
         cells, origin = cells_between(knots, interval), hint["origin"].number()
         work, parts = self.wiring.work, hint["parts"].entries()

@@ -8,8 +8,10 @@ from typing import Any
 
 import depthwidth.checker.uniform.relative as relative
 from depthwidth.checker.hints import Hint, malformed
+from depthwidth.checker.uniform.balancing import root, stated_root
 from depthwidth.checker.uniform.blocks import Blocks
 from depthwidth.checker.uniform.outputs import OutputError
+from depthwidth.checker.uniform.quotients import quotient, stated_quotient
 from depthwidth.checker.uniform.relative import Envelope
 from depthwidth.checker.uniform.relative_curves import relative_curve
 from depthwidth.checker.uniform.rotations import euclidean_norm
@@ -26,6 +28,8 @@ from depthwidth.target.formula.graph import Formula, Linear, Maximum, Product, o
 from depthwidth.target.formula.ranges import Ranges
 from depthwidth.target.formula.roots import euclidean_terms
 from depthwidth.target.formula.univariate import NotUnivariate, Terms, restrict, split_off, terms_of
+
+_RULES = "constant", "sum", "maximum", "product", "curve", "norm", "quotient", "root"
 
 
 @dataclass(frozen=True)
@@ -125,10 +129,7 @@ class _Deriver:
         self._work.spend(len(operands(nodes[position])) // 4)
         expected = float_up(abs(step["error"].number())) if step.has("error") else 0.0
         blocks, envelope = Blocks(self._wiring, label, expected), None
-        match (
-            step["rule"].word("constant", "sum", "maximum", "product", "curve", "norm"),
-            nodes[position],
-        ):
+        match step["rule"].word(*_RULES), nodes[position]:
             case "constant", _:
                 interval = self._ranges[position]
                 signal = Signal(Form({}, interval.middle), Error.both(interval.radius))
@@ -144,6 +145,13 @@ class _Deriver:
             case "norm", _ if squares := euclidean_terms(self._formula, position):
                 factors = [(rational(weight), *self._factor(base)) for weight, base in squares]
                 signal = euclidean_norm(self._wiring, step["block"], factors, label)
+            case "quotient", _ if way := stated_quotient(self._formula, position, step):
+                *parts, divisor = map(self._factor, way)
+                whole = self._ranges[position]
+                signal = quotient(self._wiring, step["block"], parts, divisor, whole, label)
+            case "root", _ if radicand := stated_root(self._formula, position, step):
+                parts = [*map(self._factor, radicand[1])]
+                signal = root(self._wiring, step["block"], rational(radicand[0]), parts, label)
             case "curve", Linear() as node if step.has("terms"):
                 weights = terms_of(node)
                 chosen = [entry.index(len(nodes)) for entry in step["terms"].entries()]

@@ -38,6 +38,8 @@ class Difference:
     """Each is (weight, slope, intercept)."""
     scale: Rational | int = 1
     shift: Rational | int = 0
+    quotients: tuple[tuple[Rational, ...], ...] = ()
+    """Each is (w, a, b, c, d), and takes away w·(a + b·t)²/(c + d·t) too, where c + d·t > 0."""
 
     def heights(self, cell: Interval) -> Interval:
         """The exact range of the polynomial on a cell, if it is a quadratic in t itself."""
@@ -76,7 +78,7 @@ def largest_residual(
     """
     degree = max(len(piece.polynomial) for piece in pieces) - 1
     images = 1 + max(len(piece.copies) for piece in pieces)
-    cost = 100 + 50 * size_of(curve) + degree * degree // 8
+    cost = 100 * (1 + len(pieces[0].quotients)) + 50 * size_of(curve) + degree * degree // 8
     work.enclose(images * len(pieces), cost)
     splits = _SPARE_UNITS // (2 * images * cost) + _SPLITS_PER_PIECE * len(pieces)
     worst = _search(curve, pieces, closeness, expected, splits, floor)
@@ -95,7 +97,7 @@ def _search(
     floor: Rational | None = None,
 ) -> Worst:
     degree = max(len(piece.polynomial) for piece in pieces) - 1
-    order = 6 if degree < 3 and not any(piece.copies for piece in pieces) else 12
+    order = 6 if degree < 3 and not any(one.copies or one.quotients for one in pieces) else 12
     cells: list[tuple[float, int, Interval, Difference, BallPolynomial]] = []
     tickets, reached = count(), 0.0
 
@@ -136,6 +138,8 @@ def _on_cell(
     local = polynomial(BallPolynomial([middle * piece.scale + piece.shift, radius * piece.scale]))
     # From here on, in s ∈ [−1, 1] with t = middle + radius·s, and with the sign reversed.
     terms = [*local.coeffs(), *[Ball(0)] * (order - local.length())]
+    for quotient in piece.quotients:
+        _add_quotient(terms, quotient, cell, order)
     series, remainder = list(terms), Ball(0)
     for weight, slope, intercept in copies:
         image = cell.scaled(slope).shifted(intercept)
@@ -152,6 +156,23 @@ def _on_cell(
     if not taken > 0:
         bound = min(bound, _by_intervals(curve, copies, cell, terms))
     return bound, max(0.0, taken, float(abs(series[0]).lower()))
+
+
+def _add_quotient(
+    terms: list[Ball], quotient: Sequence[Rational], cell: Interval, order: int
+) -> None:
+    """Adds its series in s. From s² on that is geometric, and its tail widens the constant."""
+    weight, a, b, c, d = quotient
+    top, bottom = a + b * cell.middle, c + d * cell.middle
+    ratio, shrink = top / bottom, -d * cell.radius / bottom
+    terms[0] += Ball(weight * top * ratio)
+    terms[1] += Ball(weight * ratio * (2 * b - ratio * d) * cell.radius)
+    term = Ball(weight * ((b - ratio * d) * cell.radius) ** 2 / bottom)
+    for power in range(2, order):
+        terms[power] += term
+        term *= Ball(shrink)
+    tail = term / Ball(1 - abs(shrink))
+    terms[0] += tail.union(-tail)
 
 
 def _by_intervals(

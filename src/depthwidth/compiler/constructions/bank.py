@@ -38,6 +38,8 @@ class Part:
     weight: float
     line: Broken
     emit: Emit
+    other: Broken | None = None
+    """A second line, for a g of two operands."""
 
 
 def zigzag(edges: Floats, steepness: Floats) -> Broken:
@@ -91,7 +93,11 @@ def bank_of(edges: Floats, main: Broken, parts: Sequence[Part] = ()) -> Emit:
             raise OverflowError
         return {"value": value, "slope": slope, "weights": weights.tolist()}
 
-    main_line, part_lines = written(main), [written(part.line) for part in parts]
+    main_line = written(main)
+    part_lines = [
+        {"line": written(part.line)} | ({"other": written(part.other)} if part.other else {})
+        for part in parts
+    ]
 
     def emit(circuit: Circuit, operands: Sequence[Form]) -> tuple[Form, Block]:
         bank = circuit.add_bank(Bank(operands[0], knots, sides, *span))
@@ -102,10 +108,10 @@ def bank_of(edges: Floats, main: Broken, parts: Sequence[Part] = ()) -> Emit:
             return combine([(1, tap), (line["slope"], operands[0])], constant)
 
         total, blocks = [(1.0, form_of(main_line))], []
-        for part, line in zip(parts, part_lines, strict=True):
-            form, block = part.emit(circuit, [form_of(line)])
+        for part, lines in zip(parts, part_lines, strict=True):
+            form, block = part.emit(circuit, [*map(form_of, lines.values())])
             total.append((part.weight, form))
-            blocks.append({"of": part.of, "weight": part.weight, "line": line, "block": block})
+            blocks.append({"of": part.of, "weight": part.weight, **lines, "block": block})
         block = {"kind": "bank", "bank": bank, **hints, "line": main_line, "parts": blocks}
         return combine(total), block
 

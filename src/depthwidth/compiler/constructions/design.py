@@ -23,13 +23,15 @@ class Style:
     levels: int
     """At most this many layers: for the whole operation, or for each square of a polynomial."""
     squares: SquareKind = "sawtooth"
-    curves: Literal["spline", "polynomial"] = "spline"
+    curves: Literal["spline", "polynomial", "conic"] = "spline"
     fold: bool = False
     square_share: float = 0.0
     """A spline gives at least this share of its hinges to its squares, to be narrower."""
+    width: int | None = None
+    """A conic keeps each of its layers this narrow."""
 
     def with_levels(self, levels: int) -> "Style":
-        return Style(levels, self.squares, self.curves, self.fold, self.square_share)
+        return Style(levels, self.squares, self.curves, self.fold, self.square_share, self.width)
 
 
 @dataclass(frozen=True, slots=True)

@@ -151,7 +151,7 @@ class Fitter:
         total = np.concatenate([[0], np.cumsum(need + 1e-3 * need.mean() + 1e-100)])
         fixed = np.concatenate([[self._curve.lo], pinned, [self._curve.hi]])
         marks = np.interp(fixed, fit.edges, total)
-        counts = _apportion(np.diff(marks), pieces)
+        counts = apportion(np.diff(marks), pieces)
         starts = np.concatenate([[0], np.cumsum(counts)])
         edges = np.interp(np.interp(np.arange(pieces + 1), starts, marks), total, fit.edges)
         edges[starts] = fixed
@@ -202,7 +202,7 @@ def _between(left: Floats, right: Floats) -> Floats:
     return shifts
 
 
-def _apportion(needs: Floats, pieces: int) -> NDArray[np.int_]:
+def apportion(needs: Floats, pieces: int) -> NDArray[np.int_]:
     """At least one piece for each stretch, so that the largest need for a piece is least."""
     if len(needs) == 1:
         return np.array([pieces])

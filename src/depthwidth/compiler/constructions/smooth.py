@@ -1,23 +1,36 @@
 """A smooth function of one variable, by whichever construction the style names."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
+from depthwidth.compiler.constructions.conics import Conic
 from depthwidth.compiler.constructions.curve import Curve
 from depthwidth.compiler.constructions.design import Design, Style
 from depthwidth.compiler.constructions.fold import Fold, find_fold
 from depthwidth.compiler.constructions.polynomial import Polynomial
+from depthwidth.compiler.constructions.reflection import LEVELS, Reflection, find_reflection
 from depthwidth.compiler.constructions.spline import Spline
+
+# A design that needs this many hinges, and reaches its error, beats those that come after it.
+_CLEARLY_BEST = 32
 
 
 class Smooth:
     def __init__(self, curve: Curve) -> None:
         self._curve = curve
         self._spline, self._polynomial = Spline(curve), Polynomial(curve)
+        self._conic = Conic(curve)
 
     @cached_property
     def _folded(self) -> tuple[Fold, "Smooth"] | None:
         fold = None if self._polynomial.is_quadratic else find_fold(self._curve)
         return (fold, Smooth(fold.reduced)) if fold else None
+
+    @cached_property
+    def _reflected(self) -> tuple[Reflection, "Smooth"] | None:
+        reflection = find_reflection(self._curve)
+        return (reflection, Smooth(reflection.half)) if reflection else None
 
     @property
     def can_fold(self) -> bool:
@@ -40,4 +53,28 @@ class Smooth:
         series = self._polynomial
         if series.is_quadratic or (style.curves == "polynomial" and series.converges):
             return series.design(price, style)
-        return self._spline.design(price, style)
+        if style.curves != "conic" or style.levels < 2:
+            return self._spline.design(price, style)
+        return self._cheapest(price, style)
+
+    def _cheapest(self, price: float, style: Style) -> Design:
+        """The best of a reflected half, conics and a spline. Each fit takes time."""
+
+        def cost(design: Design) -> float:
+            return design.hinges + price * design.error
+
+        designs = []
+        for design in self._candidates(price, style):
+            designs.append(design)
+            if _CLEARLY_BEST <= design.hinges >= price * design.error:
+                break
+        return min(designs, key=cost)
+
+    def _candidates(self, price: float, style: Style) -> Iterator[Design]:
+        """From the one that is smallest at high accuracy, to the one that is smallest at low."""
+        if style.levels > LEVELS + 2 and self._reflected:
+            reflection, half = self._reflected
+            inner = replace(style, levels=style.levels - LEVELS, fold=False)
+            yield reflection.around(half.design(price, inner))
+        yield self._conic.design(price, style)
+        yield self._spline.design(price, style)

@@ -69,7 +69,7 @@ class Spline:
 
     def _design_with_squares(self, hinges: int, kind: str, levels: int, share: float) -> Design:
         """The best way to divide the hinges among the bank and the two squares."""
-        errors_of = _square_errors(kind, levels)
+        errors_of = square_errors(kind, levels)
         most = min(hinges - 2, 2 * (len(errors_of) - 1))
         totals = np.arange(min(most, int(share * hinges)), most + 1)
         figures = self._quadratic.estimates((hinges - totals).astype(np.float64))
@@ -114,6 +114,6 @@ class Spline:
 
 
 @cache
-def _square_errors(kind: str, levels: int) -> Floats:
+def square_errors(kind: str, levels: int) -> Floats:
     most = min(most_square_hinges(kind, levels), _MOST_SQUARE_HINGES)
     return np.array([square_shape(hinges, kind, levels).error for hinges in range(most + 1)])
