@@ -28,6 +28,7 @@ _MOVES = (0.0, 1.0), (0.0, 0.0), (1.0, 1.0), (1.0, 0.0), (0.5, 0.5)
 class Needs:
     """What every network within a tolerance has: `pieces` along the line of `witness`."""
 
+    tolerance: Tolerance
     pieces: int
     witness: Witness | None
     absolute: tuple[tuple[Floors, float], ...]
@@ -52,7 +53,9 @@ class ToleranceFloors:
     def needs(self, tolerance: Tolerance) -> Needs:
         if (eps := tolerance.single) is not None:
             floors = self._floors
-            return Needs(floors.least_pieces(eps), floors.witness_for(eps), ((floors, eps),))
+            return Needs(
+                tolerance, floors.least_pieces(eps), floors.witness_for(eps), ((floors, eps),)
+            )
         formula, box = self._target.formula, self._target.box
         assert box is not None
         ranges, absolute = proven_ranges(formula, box), []
@@ -67,7 +70,7 @@ class ToleranceFloors:
             if eps < 1e308:
                 absolute.append((floors, eps))
                 found.append((floors.least_pieces(eps), floors.witness_for(eps)))
-        return Needs(*max(found, key=lambda pair: pair[0]), tuple(absolute))
+        return Needs(tolerance, *max(found, key=lambda pair: pair[0]), tuple(absolute))
 
     def _alone(self, output: int) -> Floors:
         if output not in self._single:

@@ -62,7 +62,7 @@ def test_the_options_of_build_pass_through(cli, tmp_path):
     ("words", "message"),
     [
         (SQUARE, "accuracy is missing"),
-        ((*SQUARE, "--eps", "1e-3;1e-4"), "Cannot read --eps"),
+        ((*SQUARE, "--eps", "1e-3;1e-4"), "Give a positive number"),
         ((*SQUARE, "--eps", "-1"), "positive"),
         ((*SQUARE, "--eps", "nan"), "positive"),
         ((*SQUARE, "--eps", "0.1", "--depths", "1"), "give 2 for one hidden layer"),

@@ -154,7 +154,7 @@ def test_default_depths_thin_out_and_end_at_the_smallest_network(last):
     [
         ({"eps": None}, "accuracy is missing"),
         ({"eps": []}, "from 1 to 16"),
-        ({"eps": "1e-6"}, "positive number"),
+        ({"eps": "small"}, "positive number"),
         ({"eps": [1e-2, True]}, "positive number"),
         ({"depths": [2.5]}, "whole number"),
         ({"depths": range(2, 10**12)}, "from 1 to 100"),

@@ -17,6 +17,9 @@ def command(
         list[str] | None,
         flag("The largest error allowed. Several, as 1e-2,1e-4,1e-6, show how size grows.", "LIST"),
     ] = None,
+    rtol: Annotated[
+        list[str] | None, flag("Also allow this share of the value: 0.1%, or several.", "LIST")
+    ] = None,
     output: Annotated[
         Path | None, flag("Save the networks, table, pictures and page.", "FOLDER", *options.OUTPUT)
     ] = None,
@@ -62,7 +65,8 @@ def command(
         result = tradeoff(
             formulas,
             options.named("--box", box),
-            options.numbers("--eps", eps, float),
+            _series(eps),
+            rtol=_series(rtol),
             const=options.named("--const", const),
             model=model,
             net=options.named("--net", net),
@@ -81,3 +85,7 @@ def command(
     options.show(result, as_json)
     if output is None and not as_json:
         print("\nNothing was written: name a folder with -o for the networks and the picture.")
+
+
+def _series(texts: list[str] | None) -> list[str] | None:
+    return ",".join(texts).split(",") if texts else None

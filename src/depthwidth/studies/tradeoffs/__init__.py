@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 from depthwidth.compiler import Builder
 from depthwidth.compiler.request import MAX_NEURONS, Request
-from depthwidth.core.arguments import check_eps, listed, number, option, whole
+from depthwidth.core.arguments import listed, number, option, whole
 from depthwidth.core.errors import InputError, UnreachableError
 from depthwidth.core.files import PathLike, make_folder
+from depthwidth.core.tolerance import PerOutput
 from depthwidth.exchange.targets import ModelSource, read_target
 from depthwidth.floors import Floors
 from depthwidth.floors.request import check_depth
+from depthwidth.floors.tolerances import ToleranceFloors
 from depthwidth.network import Network
+from depthwidth.studies.tradeoffs.accuracies import read_accuracies
 from depthwidth.studies.tradeoffs.depths import build_rows, default_depths
 from depthwidth.studies.tradeoffs.folder import write_folder
 from depthwidth.studies.tradeoffs.narrowing import narrowed
@@ -27,7 +30,6 @@ if TYPE_CHECKING:
 
 __all__ = ["DepthResult", "Tradeoff", "tradeoff"]
 
-MAX_ACCURACIES = 16
 MAX_DEPTHS = 100
 NARROWING_SECONDS = 10.0
 
@@ -35,8 +37,9 @@ NARROWING_SECONDS = 10.0
 def tradeoff(
     formula: Any = None,
     box: Mapping[str, Any] | None = None,
-    eps: float | Iterable[float] | None = None,
+    eps: PerOutput = None,
     *,
+    rtol: PerOutput = None,
     const: Mapping[str, Any] | None = None,
     model: ModelSource = None,
     net: Mapping[str, object] | None = None,
@@ -55,8 +58,8 @@ def tradeoff(
     """At each depth, build the fewest neurons within `eps` on the box, and prove the least width.
 
     The target, `dtype`, `method` and `prefer` are given as for `build`. `depths` runs by
-    default from 2 until more depth saves no neurons. Several values of `eps` also give the growth
-    of size with accuracy. A row that would pass `max_neurons` is left unbuilt, which saves time.
+    default from 2 until more depth saves no neurons. Several values of `eps`, or of `rtol`, also
+    give the growth of size with accuracy. A row that would pass `max_neurons` is left unbuilt.
 
     Narrower networks are sought at each accuracy for as many steps as take about `narrow_seconds`:
     by default 10 for one accuracy, and none for several. `train` is True, or options of `sweep`
@@ -67,19 +70,18 @@ def tradeoff(
     """
     target = read_target(formula, box, None, const, model=model, net=net, unroll=unroll)
     _refuse_indicator(target)
-    if eps is None:
-        raise InputError(
-            f"The accuracy is missing. Give the largest error allowed, as {option('eps', 1e-6)}."
-        )
-    accuracies = tuple(sorted(set(map(check_eps, listed("eps", eps, MAX_ACCURACIES))))[::-1])
+    accuracies = read_accuracies(eps, rtol, target)
+    levels, tolerances = tuple(accuracies.tolerances), accuracies.tolerances.values()
     asked = () if depths is None else listed("depths", depths, MAX_DEPTHS)
     chosen = tuple(sorted(set(map(check_depth, asked))))
     if narrow_seconds is None:
-        narrow_seconds = NARROWING_SECONDS if len(accuracies) == 1 else 0
+        narrow_seconds = NARROWING_SECONDS if len(levels) == 1 else 0
     seconds = number("narrow_seconds", narrow_seconds, "a number, or 0 to skip", lambda s: s >= 0)
     most = MAX_NEURONS if max_neurons is None else whole("max_neurons", max_neurons, 1, MAX_NEURONS)
     dtype = getattr(dtype, "__name__", str(dtype))
-    requests = [Request(one, dtype=dtype, method=method, prefer=prefer) for one in accuracies]
+    requests = [
+        Request.within(one, dtype=dtype, method=method, prefer=prefer) for one in tolerances
+    ]
     training = None
     if train is not False:
         from depthwidth.studies.tradeoffs import descent
@@ -96,9 +98,10 @@ def tradeoff(
     chosen = chosen or default_depths(unlimited)
     rows: list[DepthResult] = []
     searches = []
-    for request, smallest in zip(requests, unlimited, strict=True):
+    needs = list(map(ToleranceFloors(floors).needs, tolerances))
+    for level, needed, request, smallest in zip(levels, needs, requests, unlimited, strict=True):
         limited = replace(request, max_neurons=most)
-        found = build_rows(builder, floors, limited, chosen, smallest)
+        found = build_rows(builder, level, needed, limited, chosen, smallest)
         if seconds:
             found, finished = narrowed(builder, limited, found, seconds)
             searches.append(finished)
@@ -119,11 +122,21 @@ def tradeoff(
 
     any_depth = Growth(
         None,
-        accuracies,
+        levels,
         tuple(network.neurons if network else None for network in unlimited),
-        tuple(floors.least_neurons(one) for one in accuracies),
+        tuple(one.least_neurons() for one in needs),
+        accuracies.varied,
     )
-    result = Tradeoff(target, dtype, method, prefer, tuple(rows), any_depth, tuple(notes))
+    result = Tradeoff(
+        target,
+        dtype,
+        method,
+        prefer,
+        tuple(rows),
+        any_depth,
+        tuple(notes),
+        varied=accuracies.varied,
+    )
     if folder is not None:
         result = replace(result, folder=folder)
         write_folder(result, folder)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from depthwidth.compiler import Builder
 from depthwidth.compiler.request import Request
-from depthwidth.floors import Floors
 from depthwidth.floors.request import MAX_DEPTH
+from depthwidth.floors.tolerances import Needs
 from depthwidth.network import Network
 from depthwidth.studies.tradeoffs.rows import DepthResult
 
@@ -28,7 +28,8 @@ def default_depths(unlimited: Sequence[Network | None]) -> tuple[int, ...]:
 
 def build_rows(
     builder: Builder,
-    floors: Floors,
+    level: float,
+    needs: Needs,
     request: Request,
     depths: Sequence[int],
     unlimited: Network | None,
@@ -44,7 +45,6 @@ def build_rows(
         # A tie keeps the shallower network, so that its rows share one file.
         if found and (best is None or (found.neurons, found.width) < (best.neurons, best.width)):
             best = found
-        eps = request.eps
-        least = floors.least_width(eps, depth), floors.least_neurons(eps, depth)
-        rows.append(DepthResult(eps, depth, floors.least_pieces(eps), *least, best))
+        least = needs.pieces, needs.least_width(depth), needs.least_neurons(depth)
+        rows.append(DepthResult(level, needs.tolerance, depth, *least, best))
     return rows

@@ -35,14 +35,16 @@ def with_fits(
 
     Rows run from the loosest accuracy on. A depth that fails at one is not tried at the next.
     """
-    found: dict[float, dict[int, Network]] = {row.eps: {} for row in rows}
+    found: dict[float, dict[int, Network]] = {row.level: {} for row in rows}
     failed: set[int] = set()
     extended = []
     for row in rows:
-        depth, own = min(row.depth, USUAL_DEPTH), found[row.eps]
+        depth, own = min(row.depth, USUAL_DEPTH), found[row.level]
         if depth not in own and depth not in failed and row.min_width <= MAX_SEARCHED_WIDTH:
             try:
-                own[depth] = fit(target, eps=row.eps, max_depth=depth, dtype=dtype, **options)
+                own[depth] = fit(
+                    target, eps=row.eps, rtol=row.rtol, max_depth=depth, dtype=dtype, **options
+                )
             except UnreachableError:
                 failed.add(depth)
         best = min(own.values(), key=lambda network: network.neurons, default=None)

@@ -13,6 +13,7 @@ _COLUMNS = (
     *("hidden", "parameters", "file", "narrower_width", "narrower_neurons", "narrower_bound"),
     *("narrower_file", "error_floor", "trained_error", "trained_rmse", "trained_file"),
     *("ratio", "fitted_width", "fitted_neurons", "fitted_bound", "fitted_file"),
+    *("rtol", "relative_bound"),
 )
 
 
@@ -31,6 +32,9 @@ def write_folder(result: Tradeoff, folder: Path) -> None:
 def _cells(row: dict[str, Any]) -> list[object]:
     # A spreadsheet would read 68,350 as one number.
     flat = row | {"hidden": "x".join(map(str, row["hidden"] or ()))}
+    flat |= {
+        key: " ".join(map(repr, row[key])) for key in ("eps", "rtol") if isinstance(row[key], list)
+    }
     for group in ("narrower", "trained", "fitted"):
         flat |= {f"{group}_{key}": value for key, value in (row[group] or {}).items()}
     return [flat.get(column) for column in _COLUMNS]

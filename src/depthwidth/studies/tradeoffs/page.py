@@ -40,7 +40,7 @@ def fragment(result: "Tradeoff") -> str:
 
 def whole_page(result: "Tradeoff", pictures: Mapping[str, Picture]) -> str:
     parts = _results(result, pictures)
-    if others := [eps for eps in result.accuracies if eps != result.at()[0].eps]:
+    if others := [eps for eps in result.accuracies if eps != result.at()[0].level]:
         tables: list[Block] = []
         for rows in map(result.at, others):
             tables += [wording.size_table(rows), *wording.training_tables(rows)]

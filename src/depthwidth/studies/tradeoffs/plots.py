@@ -61,7 +61,7 @@ def plot_widths(result: "Tradeoff", ax: Axes | None = None, eps: float | None = 
     ax.set_ylabel("Width: neurons in the largest layer")
     if len(rows) <= _MOST_LABELS:
         _label_widths(ax, rows)
-    _title(ax, result, f"for an error of at most {wording.accuracy(rows[0].eps)}")
+    _title(ax, result, f"for an error of at most {wording.goal(rows[0])}")
     ax.legend(loc="upper right", bbox_to_anchor=(1, 0.96 if missing else 1), **_LEGEND)
     return ax
 
@@ -90,7 +90,7 @@ def plot_scaling(result: "Tradeoff", ax: Axes | None = None) -> Axes:
     # 1/eps can overflow, so the axis holds its logarithm.
     ax.locator_params(axis="x", integer=True)
     ax.xaxis.set_major_formatter(FuncFormatter(lambda power, _: f"$10^{{{power:g}}}$"))
-    ax.set(xlabel="1/eps", ylabel="Neurons")
+    ax.set(xlabel=f"1/{result.varied}", ylabel="Neurons")
     _title(ax, result, "size against accuracy")
     ax.legend(handles=handles, loc="upper left", **_LEGEND)
     return ax
@@ -122,7 +122,7 @@ def plot_errors(result: "Tradeoff", ax: Axes | None = None, eps: float | None = 
     shapes = [row.network for row in rows if row.network]
     ticks = [f"{shape.depth}\n({shape.neurons:,})" for shape in shapes]
     ax.set_xticks(places[::stride], ticks[::stride])
-    _title(ax, result, f"at the layer sizes built for {wording.accuracy(rows[0].eps)}")
+    _title(ax, result, f"at the layer sizes built for {wording.goal(rows[0])}")
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2, **_LEGEND)
     return ax
 
@@ -156,7 +156,7 @@ def _draw_growth(ax: Axes, line: Growth, colour: str) -> Line2D:
         along = np.linspace(fitted[0], fitted[-1], 100)
         ax.plot(along, fit(10.0**-along), color=colour, linewidth=1.3)
         variable = "(1/\\mathrm{eps})" if fit.law == "power" else "\\ln(1/\\mathrm{eps})"
-        label += f": fit ${variable}^{{{fit.slope:.2f}}}$"
+        label += f": fit ${variable.replace('eps', line.varied)}^{{{fit.slope:.2f}}}$"
     return Line2D([], [], color=colour, marker="o", ms=5, linewidth=1.3, label=label)
 
 

@@ -31,6 +31,8 @@ class Tradeoff:
     """The fewest neurons at each accuracy, with no limit on depth."""
     notes: tuple[str, ...] = ()
     folder: Path | None = None
+    varied: str = "eps"
+    """What `accuracies` are values of: eps or rtol."""
 
     @property
     def accuracies(self) -> tuple[float, ...]:
@@ -43,11 +45,11 @@ class Tradeoff:
     def at(self, eps: float | None = None) -> tuple[DepthResult, ...]:
         """The rows of one accuracy: by default, the tightest at which anything was built."""
         if eps is None:
-            eps = min((row.eps for row in self.rows if row.network), default=self.accuracies[-1])
+            eps = min((row.level for row in self.rows if row.network), default=self.accuracies[-1])
         if eps not in self.accuracies:
             known = ", ".join(map(repr, self.accuracies))
-            raise InputError(f"This trade-off has no eps of {eps!r}. Use one of {known}.")
-        return tuple(row for row in self.rows if row.eps == eps)
+            raise InputError(f"This trade-off has no {self.varied} of {eps!r}. Use one of {known}.")
+        return tuple(row for row in self.rows if row.level == eps)
 
     @cached_property
     def growth(self) -> tuple[Growth, ...]:
@@ -58,13 +60,14 @@ class Tradeoff:
         for depth in self.depths:
             rows = [row for row in self.rows if row.depth == depth]
             built, floor = (row.neurons for row in rows), (row.min_neurons for row in rows)
-            lines.append(Growth(depth, self.accuracies, tuple(built), tuple(floor)))
+            lines.append(Growth(depth, self.accuracies, tuple(built), tuple(floor), self.varied))
         return (*lines, self.any_depth)
 
     @cached_property
     def files(self) -> dict[Network, str]:
         """The name of each network's file in `folder`."""
-        return {} if self.folder is None else file_names(self.rows, len(self.accuracies) > 1)
+        varied = self.varied if len(self.accuracies) > 1 else None
+        return {} if self.folder is None else file_names(self.rows, varied)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -76,6 +79,7 @@ class Tradeoff:
             "method": self.method,
             "prefer": self.prefer,
             "rows": [row.summary(self.files) for row in self.rows],
+            "varied": self.varied,
             "scaling": [line.summary() for line in self.growth],
             "notes": list(self.notes),
             "folder": self.folder and str(self.folder),

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from depthwidth.core.tolerance import Tolerance
 from depthwidth.network import Network
 
 
@@ -27,15 +28,17 @@ class Trained:
 
 @dataclass(frozen=True)
 class DepthResult:
-    """One row: `network` has the fewest neurons that we can build for `eps` within `depth`.
+    """One row: `network` has the fewest neurons that we can build within `depth`.
 
-    That accuracy is proven to need `min_pieces` linear pieces along some line. No network within
+    Its `tolerance` is proven to need `min_pieces` linear pieces along some line. No network within
     that depth is under `min_width` or `min_neurons`. `narrower` is set if one narrower than
     `network` was found. After training, `error_floor` is the proven least error of any weights at
     the layer sizes of `network`.
     """
 
-    eps: float
+    level: float
+    """The value of `eps` or `rtol` by which the trade-off orders its accuracies."""
+    tolerance: Tolerance
     depth: int
     min_pieces: int
     min_width: int
@@ -46,6 +49,14 @@ class DepthResult:
     trained: Trained | None = None
     fitted: Network | None = None
     """The fewest neurons that `fit` proved within the depth, if it was asked."""
+
+    @property
+    def eps(self) -> float | list[float] | None:
+        return self.tolerance.summary()["eps"]
+
+    @property
+    def rtol(self) -> float | list[float] | None:
+        return self.tolerance.summary()["rtol"]
 
     @property
     def width(self) -> int | None:
@@ -71,7 +82,7 @@ class DepthResult:
     def summary(self, files: dict[Network, str]) -> dict[str, Any]:
         """The row as JSON. `files` names the networks that were saved."""
         return {
-            "eps": self.eps,
+            **self.tolerance.summary(),
             "depth": self.depth,
             "min_width": self.min_width,
             "min_neurons": self.min_neurons,
@@ -85,11 +96,11 @@ class DepthResult:
         }
 
 
-def file_names(rows: Iterable[DepthResult], with_eps: bool) -> dict[Network, str]:
+def file_names(rows: Iterable[DepthResult], varied: str | None) -> dict[Network, str]:
     """A file name for each network, after the first row that has it."""
     names: dict[Network, str] = {}
     for row in rows:
-        stem = f"eps-{row.eps!r}-depth-{row.depth}" if with_eps else f"depth-{row.depth}"
+        stem = f"{varied}-{row.level!r}-depth-{row.depth}" if varied else f"depth-{row.depth}"
         trained = row.trained.network if row.trained else None
         kinds = {"": row.network, "-narrow": row.narrower, "-trained": trained, "-fit": row.fitted}
         for kind, network in kinds.items():
@@ -98,11 +109,18 @@ def file_names(rows: Iterable[DepthResult], with_eps: bool) -> dict[Network, str
     return names
 
 
+def relative_bound(network: Network) -> float:
+    """The largest share of |f| in the claim of any output."""
+    outputs = network.certificate.get("outputs", ()) if network.certificate else ()
+    return max((one["relative_bound"] for one in outputs), default=0.0)
+
+
 def _built(network: Network | None, files: dict[Network, str]) -> dict[str, Any]:
     return {
         "width": network and network.width,
         "neurons": network and network.neurons,
         "bound": network and network.bound,
+        "relative_bound": network and relative_bound(network),
         "built_depth": network and network.depth,
         "hidden": network and list(network.hidden),
         "parameters": network and network.parameters,

@@ -41,6 +41,8 @@ class Growth:
     eps: tuple[float, ...]
     neurons: tuple[int | None, ...]
     min_neurons: tuple[int, ...]
+    varied: str = "eps"
+    """What the values in `eps` are: eps or rtol."""
 
     @property
     def label(self) -> str:
@@ -62,7 +64,7 @@ class Growth:
         built, floor = self.fit, self.floor_fit
         return {
             "depth": self.depth,
-            "eps": list(self.eps),
+            self.varied: list(self.eps),
             "neurons": list(self.neurons),
             "min_neurons": list(self.min_neurons),
             "fit": built and asdict(built),

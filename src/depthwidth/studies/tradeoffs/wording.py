@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from depthwidth.core.page import Table
 from depthwidth.core.printing import abridged, counted, rounded_down, rounded_up
 from depthwidth.network import Network
-from depthwidth.studies.tradeoffs.rows import DepthResult
+from depthwidth.studies.tradeoffs.rows import DepthResult, relative_bound
 from depthwidth.studies.tradeoffs.scaling import Growth, Trend
 from depthwidth.target import Target
 
@@ -31,6 +31,11 @@ def accuracy(eps: float) -> str:
     return f"{eps:g}" if float(f"{eps:g}") == eps else repr(eps)
 
 
+def goal(row: DepthResult) -> str:
+    single = row.tolerance.single
+    return row.tolerance.in_words() if single is None else accuracy(single)
+
+
 def count(size: int | None) -> str:
     """A size as text. One too long to read is always a floor, so it is rounded down."""
     if size is None:
@@ -43,7 +48,7 @@ def size_table(rows: Sequence[DepthResult]) -> Table:
     narrows = any(row.narrower for row in rows)
     caption = (
         f"The fewest neurons that we can build within each depth, for an error of at most "
-        f"{accuracy(rows[0].eps)}. Floor is the width that no network can go under. Floors and "
+        f"{goal(rows[0])}. Floor is the width that no network can go under. Floors and "
         "bounds are proven."
     )
     columns: dict[str, Callable[[DepthResult], str]] = {
@@ -51,7 +56,7 @@ def size_table(rows: Sequence[DepthResult]) -> Table:
         "Floor": lambda row: count(row.min_width),
         "Width": lambda row: count(row.width),
         "Neurons": lambda row: count(row.neurons),
-        "Bound": lambda row: _bound(row.bound),
+        "Bound": lambda row: _claim(row.network),
         "Narrowest (neurons)": _narrowest,
         "Ratio": _ratio,
         "Hidden layers": _shape,
@@ -69,10 +74,10 @@ def fitted_table(rows: Sequence[DepthResult]) -> Table:
         fit, known = row.fitted, [str(row.depth), count(row.neurons)]
         if fit is None:
             return [*known, _NOTHING, _NOTHING, "not reached"]
-        return [*known, count(fit.neurons), _bound(fit.bound), _layers(fit, row.depth)]
+        return [*known, count(fit.neurons), _claim(fit), _layers(fit, row.depth)]
 
     return Table(
-        f"Neurons for an error of at most {accuracy(rows[0].eps)}, built and trained by fit. The "
+        f"Neurons for an error of at most {goal(rows[0])}, built and trained by fit. The "
         "bound, which is proven, and the layers are those of fit.",
         ["Depth", "Built", "Fit", "Bound", "Hidden layers"],
         list(map(cells, rows)),
@@ -98,7 +103,7 @@ def error_table(rows: Sequence[DepthResult]) -> Table:
         return [str(row.depth), floor, _bound(row.bound), *figures, _shape(row)]
 
     return Table(
-        f"The largest error on the box, at the layer sizes built for {accuracy(rows[0].eps)}. The "
+        f"The largest error on the box, at the layer sizes built for {goal(rows[0])}. The "
         "floor and the built bound are proven. Trained errors are estimated: the worst point that "
         "a search found. Training minimises squares, so the best seed's test RMSE is shown too.",
         ["Depth", "Floor", "Built", "Trained", "Worst seed", "RMSE", "Hidden layers"],
@@ -117,8 +122,8 @@ def distinct_shapes(rows: Sequence[DepthResult]) -> list[DepthResult]:
 
 def growth_table(lines: Sequence[Growth]) -> Table:
     return Table(
-        "The fewest neurons that we can build, by depth and eps. In brackets is the proven floor "
-        "on the number of neurons.",
+        f"The fewest neurons that we can build, by depth and {lines[0].varied}. In brackets is the "
+        "proven floor on the number of neurons.",
         ["Depth", *map(accuracy, lines[0].eps)],
         [
             [
@@ -136,7 +141,7 @@ def growth_table(lines: Sequence[Growth]) -> Table:
 def ratio_table(result: "Tradeoff") -> Table:
     lines = zip(result.depths, *map(result.at, result.accuracies), strict=True)
     return Table(
-        "The least width that we built, over the proven floor on the width, by depth and eps.",
+        f"The least width that we built, over its proven floor, by depth and {result.varied}.",
         ["Depth", *map(accuracy, result.accuracies)],
         [[str(depth), *map(_ratio, rows)] for depth, *rows in lines],
     )
@@ -146,10 +151,13 @@ def fit_table(lines: Sequence[Growth]) -> Table:
     def cells(fit: Trend | None) -> list[str]:
         if fit is None:
             return [_NOTHING] * 2
-        return [str(fit), f"{fit.misfit:.0%}" if fit.points > 2 else "2 points"]
+        return [
+            str(fit).replace("eps", lines[0].varied),
+            f"{fit.misfit:.0%}" if fit.points > 2 else "2 points",
+        ]
 
     return Table(
-        "How those numbers grow. These are least-squares fits over this range of eps, and prove "
+        "How those numbers grow. These are least-squares fits over these accuracies, and prove "
         "nothing. Misfit is the largest gap between a fit and its points.",
         ["Depth", "Built, fitted", "Misfit", "Floor, fitted", "Misfit"],
         [[str(line.depth or "any"), *cells(line.fit), *cells(line.floor_fit)] for line in lines],
@@ -159,7 +167,7 @@ def fit_table(lines: Sequence[Growth]) -> Table:
 def findings(result: "Tradeoff") -> list[str]:
     """The summary of the tightest accuracy, sentence by sentence."""
     rows = result.at()
-    first, eps = rows[0], accuracy(rows[0].eps)
+    first, eps = rows[0], goal(rows[0])
     networks = [row.network for row in rows if row.network]
     if not all(network.neurons for network in networks):
         return [f"An affine map is within {eps}, so no hidden layer is needed."]
@@ -173,7 +181,7 @@ def findings(result: "Tradeoff") -> list[str]:
     if not networks:
         return [*sentences, "We could build no network at these depths."]
     best = min(networks, key=lambda network: network.neurons)
-    fewest = result.any_depth.neurons[result.accuracies.index(first.eps)] or best.neurons
+    fewest = result.any_depth.neurons[result.accuracies.index(first.level)] or best.neurons
     beaten = [row for row in rows if row.min_neurons > best.neurons]
     sentences.append(
         f"At depth {best.depth} we build {counted(best.neurons, 'neuron')}"
@@ -225,6 +233,16 @@ def _bound(bound: float | None) -> str:
         return _NOTHING
     # A stored bound usually has three digits already, and rounding its float would add one unit.
     return f"{bound:.3g}" if float(f"{bound:.3g}") == bound else rounded_up(bound)
+
+
+def _claim(network: Network | None) -> str:
+    """One output's own claim, or else the largest error of any."""
+    if network is None or network.certificate is None:
+        return _NOTHING
+    if network.outputs > 1 or not (share := relative_bound(network)):
+        return _bound(network.bound)
+    rest = network.certificate["outputs"][0]["bound"]
+    return f"{_bound(rest)} + " * bool(rest) + f"{_bound(share)}·|f|"
 
 
 def _ratio(row: DepthResult) -> str:
