@@ -51,7 +51,10 @@ def test_relu_neurons_are_taken_over_and_held_by_value(cli):
     network = depthwidth.load("out.onnx")
     target = network.certificate.target
     last = [store_constant("u", controller.layers[-1].weights * 1.001), store_constant("u", [0])]
-    changed = {**target["functions"]["u"], "layers": [*target["functions"]["u"]["layers"][:2], last]}
+    changed = {
+        **target["functions"]["u"],
+        "layers": [*target["functions"]["u"]["layers"][:2], last],
+    }
     certificate = network.certificate.revised(target={**target, "functions": {"u": changed}})
     with pytest.raises(CheckFailed):
         depthwidth.check(replace(network, certificate=certificate))
@@ -63,7 +66,10 @@ def test_a_closed_loop_has_one_proven_bound():
     def truth(theta, omega):
         for _ in range(3):
             (torque,) = network_at(controller, [theta, omega])
-            theta, omega = theta + omega / 20, omega + (mp.mpf("9.81") * mp.sin(theta) + torque) / 20
+            theta, omega = (
+                theta + omega / 20,
+                omega + (mp.mpf("9.81") * mp.sin(theta) + torque) / 20,
+            )
         return [theta, omega]
 
     target = read_target(model=PENDULUM, unroll=3)
@@ -77,7 +83,10 @@ def test_steps_add_equal_work_and_ranges_stay_tight():
     sizes = [len(read_target(model=PENDULUM, unroll=count).formula.nodes) for count in (4, 5)]
     target = read_target(model=PENDULUM, unroll=10)
     assert len(target.formula.nodes) == sizes[0] + 6 * (sizes[1] - sizes[0])
-    ranges, values = Ranges(target.formula, target.box), target(target.sample(np.random.default_rng(0), 5000))
+    ranges, values = (
+        Ranges(target.formula, target.box),
+        target(target.sample(np.random.default_rng(0), 5000)),
+    )
     for output, spread in zip(target.formula.outputs, np.ptp(values, axis=0), strict=True):
         assert spread <= 2 * float(ranges[output].radius) <= 1.1 * spread
 

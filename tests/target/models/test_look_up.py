@@ -65,7 +65,8 @@ def test_the_ranges_of_tables_on_parts_of_their_axes_hold():
     for point in points_of(target, rng, 30):
         values = node_values(target.formula, point)
         assert all(
-            holds(ranges[at], value) or min(abs(value - number(ranges[at].lo)), abs(value - number(ranges[at].hi))) < EXACTLY
+            holds(ranges[at], value)
+            or min(abs(value - number(ranges[at].lo)), abs(value - number(ranges[at].hi))) < EXACTLY
             for at, value in enumerate(values)
         )
 
@@ -109,7 +110,12 @@ def test_a_rough_map_of_16_by_16_is_small():
 )
 def test_a_map_comes_from_a_file_beside_the_model(text, tmp_path):
     (tmp_path / "my map.csv").write_text(text)
-    lines = "n in 0:4000", "load in 0:2", 'M = table("my map.csv")', "output z = interp2(n, load, M)"
+    lines = (
+        "n in 0:4000",
+        "load in 0:2",
+        'M = table("my map.csv")',
+        "output z = interp2(n, load, M)",
+    )
     (tmp_path / "m.txt").write_text("\n".join(lines))
     target = read_target(model=tmp_path / "m.txt")
     assert target([[0, 0], [2000, 1.5], [3000, 2]])[:, 0] == pytest.approx([0.5, 3.375, 5.5])

@@ -161,7 +161,9 @@ def test_a_pole_is_told_in_the_users_names():
 def test_a_reused_step_is_expanded_once(step):
     def chain(count):
         lines = [f"a{at + 1} = {step.replace('a', f'a{at}')}" for at in range(count)]
-        return read_target(f"a{count}", model="\n".join(["x in 0:1", "y in 0:1", "a0 = x*y", *lines]))
+        return read_target(
+            f"a{count}", model="\n".join(["x in 0:1", "y in 0:1", "a0 = x*y", *lines])
+        )
 
     short, long = chain(150), chain(600)
     sizes = [sum(1 + len(operands(node)) for node in one.formula.nodes) for one in (short, long)]
@@ -211,7 +213,10 @@ def test_each_command_takes_a_model(cli):
     Path("m.txt").write_text(SMALL)
     built = cli("build", "--model", "m.txt", "-o", "m.onnx", "--json").json
     plain = "x*y/2", "--box", "x=0:1", "--box", "y=0:2"
-    floors = [cli("floor", *words, "--json").json for words in (["--model", "m.txt"], [*plain, "--eps", 1e-2])]
+    floors = [
+        cli("floor", *words, "--json").json
+        for words in (["--model", "m.txt"], [*plain, "--eps", 1e-2])
+    ]
     assert floors[0] == floors[1]
     quick = "--depths", 3, "--narrow-seconds", 0, "--json"
     assert cli("tradeoff", "--model", "m.txt", *quick).json["target"]["outputs"] == ["area"]

@@ -75,7 +75,10 @@ def test_vectors_are_arrays(function):
 def random_expression(rng, depth):
     if not depth:
         return rng.choice(["x", "y", "x", "(-2)", "0.5"])
-    pattern = rng.choice(["({} + {})", "({} - {})", "({} * {})", "({} / (3 + x))", "(-{})"] * 2 + ["({}**2)", "({} / x / x)", "(x / (x * x) * {})", "(x**-2 - {})"])
+    pattern = rng.choice(
+        ["({} + {})", "({} - {})", "({} * {})", "({} / (3 + x))", "(-{})"] * 2
+        + ["({}**2)", "({} / x / x)", "(x / (x * x) * {})", "(x**-2 - {})"]
+    )
     return pattern.format(*(random_expression(rng, depth - 1) for _ in range(2)))
 
 
