@@ -17,7 +17,7 @@ BOX = {"x": (-1, 1), "y": (-1, 1)}
 EPS = 1e-3
 
 
-def _search(path, box, level, reply):
+def _search(path, box, level, output, at_least, reply):
     with warnings.catch_warnings():
         # It warns that its TensorFlow reader is missing, which ONNX files do not need.
         warnings.simplefilter("ignore")
@@ -28,13 +28,14 @@ def _search(path, box, level, reply):
     for variable, (low, high) in zip(inputs, box, strict=True):
         query.setLowerBound(variable, low)
         query.setUpperBound(variable, high)
-    query.setUpperBound(query.outputVars[0].item(), level)
+    limit = query.setLowerBound if at_least else query.setUpperBound
+    limit(query.outputVars[0].item(output), level)
     answer, values, _ = query.solve(verbose=False, options=Marabou.createOptions(verbosity=0))
     reply.send((answer, [values[variable] for variable in inputs] if answer == "sat" else None))
 
 
-def ask_marabou(network, level, time_limit):
-    """Whether the network is at most `level` anywhere in its box: the answer, and such a point."""
+def ask_marabou(network, level, time_limit, output=0, at_least=False):
+    """Whether the output is at most `level` somewhere in the box, or at least: and such a point."""
     # Marabou can ignore its own timeout, so it runs in a process that can be killed.
     context = multiprocessing.get_context("spawn")
     answers, reply = context.Pipe(duplex=False)
@@ -42,7 +43,7 @@ def ask_marabou(network, level, time_limit):
         path = str(Path(folder, "net.onnx"))
         network.save(path)
         box = export_bounds(network, path).box
-        child = context.Process(target=_search, args=(path, box, level, reply))
+        child = context.Process(target=_search, args=(path, box, level, output, at_least, reply))
         child.start()
         reply.close()
         try:
