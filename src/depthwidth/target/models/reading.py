@@ -13,7 +13,7 @@ from depthwidth.target.formula.limits import MAX_MODEL_BYTES, MAX_STEPS
 from depthwidth.target.formula.tokens import NAME, plain_name
 from depthwidth.target.models.model import Model, NetworkSource
 
-_DECLARED = rf"(?P<name>{NAME})\s*(?P<size>\[\s*[0-9]+\s*\])?"
+_DECLARED = rf"(?P<name>{NAME})\s*+(?P<size>\[\s*[0-9]+\s*\])?"
 _INPUT = re.compile(rf"{_DECLARED}\s*(?:(?<!\w)in(?!\w)|∈|(?=~))(?P<domain>[^=~].*|~.*)", re.S)
 _STEP = re.compile(rf"(?P<name>{NAME})\s*:?=(?!=)(?P<formula>.*)", re.S)
 _OUTPUT = re.compile(r"(?i:outputs?)\b[\s:]+(?![\s=])(?P<rest>.*)", re.S)
@@ -107,11 +107,11 @@ class _Reader:
     def _take_output(self, text: str, line: int) -> None:
         """`text` is what follows the word: "a, b eps 1e-3", or "a = x*y rtol 1%"."""
         subject, *words = _TOLERANCE.split(text)
-        tolerance = {key: value.strip(" \t,") for key, value in zip(words[::2], words[1::2])}  # noqa: B905
+        tolerance = {key: value.strip().removesuffix(",") for key, value in zip(words[::2], words[1::2])}  # noqa: B905
         if 2 * len(tolerance) < len(words):
             raise InputError("A tolerance is given twice. Give eps and rtol once each.")
-        names = [plain_name(name.strip()) for name in subject.strip(" \t,").split(",")]
-        if match := _STEP.fullmatch(subject.strip(" \t,")):
+        names = [plain_name(name.strip()) for name in subject.strip().removesuffix(",").split(",")]
+        if match := _STEP.fullmatch(subject.strip().removesuffix(",")):
             self._take(match.group(), line)
             names = [plain_name(match["name"])]
         for name in names:
