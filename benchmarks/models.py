@@ -13,7 +13,15 @@ from depthwidth.core.tolerance import Tolerance
 from depthwidth.exchange.targets import read_target
 
 FOLDER = Path(__file__).parents[1] / "examples" / "models"
-MODELS = ("reactor", "peng_robinson", "haaland", "power_branch", "hodgkin_huxley", "car", "quadrotor")
+MODELS = (
+    "reactor",
+    "peng_robinson",
+    "haaland",
+    "power_branch",
+    "hodgkin_huxley",
+    "car",
+    "quadrotor",
+)
 
 
 def worst_share(network, target, bounds) -> float:
@@ -63,7 +71,9 @@ def reading_seconds(lines: int) -> float:
 
 
 def main() -> None:
-    print("| Model | Inputs | Outputs | eps | Neurons | Depth | CPU seconds | Bound / worst error |")
+    print(
+        "| Model | Inputs | Outputs | eps | Neurons | Depth | CPU seconds | Bound / worst error |"
+    )
     print("|---|---|---|---|---|---|---|---|")
     for name in MODELS:
         row(f"`{name}.txt`", model=FOLDER / f"{name}.txt")
@@ -72,7 +82,9 @@ def main() -> None:
     for size in (16, 64):
         map_row(size)
     times = [f"{reading_seconds(lines):.1f} s for {lines:,}" for lines in (1000, 10_000, 99_000)]
-    print(f"\nReading a model whose every line uses the one before twice: {', '.join(times)} lines.")
+    print(
+        f"\nReading a model whose every line uses the one before twice: {', '.join(times)} lines."
+    )
 
 
 if __name__ == "__main__":

@@ -35,7 +35,11 @@ def peng_robinson(T, v):
 
 
 def power_branch(Vi, Vj, angle):
-    series, shunt, ends = 1 / mp.mpc("0.01938", "0.05917"), mp.mpc(0, "0.0264"), (Vi * mp.expj(angle), Vj)
+    series, shunt, ends = (
+        1 / mp.mpc("0.01938", "0.05917"),
+        mp.mpc(0, "0.0264"),
+        (Vi * mp.expj(angle), Vj),
+    )
     powers = [a * mp.conj(series * (a - b) + shunt * a) for a, b in (ends, ends[::-1])]
     return [part for power in powers for part in (power.real, power.imag)]
 
@@ -55,7 +59,9 @@ def hodgkin_huxley(V, m, h, n):
 
 
 @pytest.mark.parametrize(
-    "truth", [reactor, peng_robinson, haaland, power_branch, hodgkin_huxley], ids=lambda f: f.__name__
+    "truth",
+    [reactor, peng_robinson, haaland, power_branch, hodgkin_huxley],
+    ids=lambda f: f.__name__,
 )
 def test_a_model_is_within_its_tolerance_of_the_equations(truth):
     target = read_target(model=EXAMPLES / "models" / f"{truth.__name__}.txt")
@@ -70,7 +76,9 @@ def test_a_model_is_within_its_tolerance_of_the_equations(truth):
 
 
 def test_the_vehicles_balance_where_they_should():
-    car, quadrotor = (read_target(model=EXAMPLES / "models" / f"{name}.txt") for name in ("car", "quadrotor"))
+    car, quadrotor = (
+        read_target(model=EXAMPLES / "models" / f"{name}.txt") for name in ("car", "quadrotor")
+    )
     assert car([20, 0, 0, 0]).tolist() == [[0, 0]] and (car([20, 0, 0, 0.1]) > 0).all()
     assert quadrotor([0, 0, 1, 0, 0, 0, 1.4 * 9.81, 0, 0, 0]) == pytest.approx(0, abs=1e-14)
 

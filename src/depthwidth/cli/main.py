@@ -3,6 +3,7 @@
 import pkgutil
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -55,11 +56,16 @@ def _shield_leading_minus(words: Sequence[str]) -> list[str]:
     ]
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 on success, 1 for a false certificate, 2 for bad input."""
     words = _shield_leading_minus(sys.argv[1:] if arguments is None else arguments)
     try:
-        with speaking_in_flags():
+        with speaking_in_flags(), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
             _application(words[0] if words else None)(words, prog_name="depthwidth")
     except CheckFailed as error:
         print(f"Check failed: {error}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """The one way from a command's arguments to its target. Networks in a model are loaded here."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,8 @@ from depthwidth.target.models.model import Model
 from depthwidth.target.models.reading import read_model
 
 ModelSource = Model | PathLike | None
+# An NNet file without ranges states ends beyond this.
+_UNLIMITED = 1e299
 
 
 def read_target(
@@ -57,9 +60,18 @@ def read_target(
 
 
 def _stored_network(name: str, source: object) -> dict[str, Any]:
-    from depthwidth.exchange.reading import load
+    from depthwidth.exchange.reading import read
 
-    network = load(source)
+    reading = read(source)
+    network, notes = reading.network, list(reading.notes)
+    if reading.folded:
+        notes.append("The claim is about its rounded weights, which `convert` saves.")
+    if reading.box and any(abs(end) < _UNLIMITED for ends in reading.box for end in ends):
+        notes.append(
+            f"Its file clips its inputs, and the model does not. Convert it with {option('clip', True)} to keep that."
+        )
+    if notes:
+        warnings.warn(f"On the network {name}: {' '.join(notes)}", stacklevel=2)
     if network.activation not in ACTIVATIONS:
         raise InputError(
             f"The network {name} uses {network.activation}. Give one with {', '.join(ACTIVATIONS)}."

@@ -87,7 +87,11 @@ def inspect(
         proven_ranges(target.formula, scope.hull)
     question = Question.read(network, scope, target, eps, rtol, certify)
     folder = None if output is None else make_folder(output)
-    result = Inspection(in_order_of(network, scope.hull.names) if scope else network, scope, target)
+    inputs, outputs = (
+        scope.hull.names if scope else (),
+        target.formula.output_names if target else (),
+    )
+    result = Inspection(in_order_of(network, inputs, outputs), scope, target)
     try:
         result = _with_regions(result, max_regions, MAX_WORK if max_work is None else max_work)
     except TooManyRegions as stop:

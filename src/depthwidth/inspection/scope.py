@@ -126,14 +126,23 @@ def whole_box(target: Target) -> Scope:
     return _boxed(target, {})
 
 
-def in_order_of(network: Network, names: Sequence[str]) -> Network:
-    """The same function, taking its inputs in this order if these are the names that it stores."""
-    if sorted(names) != sorted(network.input_names) or tuple(names) == network.input_names:
-        return network
-    first, *rest = network.layers
-    columns = [network.input_names.index(name) for name in names]
-    layers = (Layer(first.weights[:, columns], first.bias), *rest)
-    return replace(network, layers=layers, input_names=tuple(names), certificate=None)
+def in_order_of(network: Network, inputs: Sequence[str], outputs: Sequence[str] = ()) -> Network:
+    """The same function, with its inputs and outputs in these orders if it stores these names."""
+    if _is_reordering(inputs, network.input_names):
+        first, *rest = network.layers
+        columns = [network.input_names.index(name) for name in inputs]
+        layers = (Layer(first.weights[:, columns], first.bias), *rest)
+        network = replace(network, layers=layers, input_names=tuple(inputs), certificate=None)
+    if _is_reordering(outputs, network.output_names):
+        *rest, last = network.layers
+        rows = [network.output_names.index(name) for name in outputs]
+        layers = (*rest, Layer(last.weights[rows], last.bias[rows]))
+        network = replace(network, layers=layers, output_names=tuple(outputs), certificate=None)
+    return network
+
+
+def _is_reordering(names: Sequence[str], stored: tuple[str, ...]) -> bool:
+    return sorted(names) == sorted(stored) and tuple(names) != stored
 
 
 def _fixed_values(fix: object) -> dict[str, Fraction]:

@@ -253,3 +253,10 @@ def test_a_changed_model_does_not_check(small, change):
     certificate = small.certificate.revised(target={**small.certificate.target, **change})
     with pytest.raises((CheckFailed, InputError)):
         depthwidth.check(replace(small, certificate=certificate))
+
+
+def test_inspect_matches_outputs_by_name():
+    lines = ["x in -1:1", "output a = abs(x)", "output b = 3*x"]
+    network = depthwidth.build(model="\n".join(lines), eps=1e-9)
+    found = depthwidth.inspect(network, model="\n".join(reversed(lines)), floors=False)
+    assert found.summary()["sup_error"] < 1e-9
