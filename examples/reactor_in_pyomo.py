@@ -1,7 +1,7 @@
 """Bound the jacket temperature at which a stirred tank ignites, with the tank as a MILP.
 
 Above that temperature the tank has no cool steady state. Each true steady state is a point where
-the network's outputs are within their proven errors of zero, so the MILP's bound holds for the tank.
+the network's outputs are within their proven errors of zero, so the MILP's bound is true.
 
 Needs: pip install omlt pyomo highspy
 """

@@ -68,7 +68,8 @@ def _stored_network(name: str, source: object) -> dict[str, Any]:
         notes.append("The claim is about its rounded weights, which `convert` saves.")
     if reading.box and any(abs(end) < _UNLIMITED for ends in reading.box for end in ends):
         notes.append(
-            f"Its file clips its inputs, and the model does not. Convert it with {option('clip', True)} to keep that."
+            "Its file clips its inputs, and the model does not. "
+            f"To keep that, first convert it with {option('clip', True)}."
         )
     if notes:
         warnings.warn(f"On the network {name}: {' '.join(notes)}", stacklevel=2)

@@ -260,3 +260,10 @@ def test_inspect_matches_outputs_by_name():
     network = depthwidth.build(model="\n".join(lines), eps=1e-9)
     found = depthwidth.inspect(network, model="\n".join(reversed(lines)), floors=False)
     assert found.summary()["sup_error"] < 1e-9
+
+
+def test_a_step_need_only_be_defined_where_a_branch_takes_it():
+    lines = "x in -1:2", "above = log(x)", "below = x - 1", "y = above if x > 1 else below"
+    network = depthwidth.build("y", model="\n".join(lines), eps=1e-3)
+    points = [[x] for x in np.arange(-16, 33) / 16]
+    assert worst_error(network, points, lambda x: [mp.log(x) if x > 1 else x - 1]) <= network.bound

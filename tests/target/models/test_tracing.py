@@ -39,6 +39,8 @@ def in_place(x, y):
         lambda x, y: np.maximum(x, y) + np.clip(y, 0, None) + np.clip(y, x, 1),
         lambda x, y: np.where((y > 0) & (y < 5), y * y, 0),
         lambda x, y: np.where(y < x, x, y) + np.sinc(x),
+        lambda x, y: np.select([y < 0, (y < 1) | (y < 0.5)], [0, y], 1) + np.sign(y) * y**2,
+        lambda x, y: np.arctan2(y, x) + np.deg2rad(x) + np.cbrt(y) + (x + 4) % 2 + (x + 4) // 2,
         lambda x, y: np.exp(np.array([x, y])) @ np.array([1, 2]),
         lambda x, y: np.polyval([1, -2, 3], y) + np.interp(y, [0, 1], [2, 5]),
         lambda x, y: scipy.special.expit(y) + scipy.special.erf(x) + np.logaddexp(x, y),

@@ -13,7 +13,8 @@ def read_map(path: PathLike) -> list[tuple[str, ...]]:
     table = read_table(path)
     columns, rows = [table.texts(at) for at in range(len(table.names))], list(table.row_numbers)
     if table.has_header and all(map(is_number, table.names[1:])):
-        columns = [[name, *cells] for name, cells in zip(["", *table.names[1:]], columns)]  # noqa: B905
+        header = ["", *table.names[1:]]
+        columns = [[name, *cells] for name, cells in zip(header, columns, strict=True)]
         rows = [rows[0] - 1, *rows]
     if min(len(columns), len(rows)) < 3 or (table.has_header and is_number(columns[0][0])):
         raise InputError(

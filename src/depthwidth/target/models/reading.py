@@ -106,14 +106,12 @@ class _Reader:
 
     def _take_output(self, text: str, line: int) -> None:
         """`text` is what follows the word: "a, b eps 1e-3", or "a = x*y rtol 1%"."""
-        subject, *words = _TOLERANCE.split(text)
-        tolerance = {
-            key: value.strip().removesuffix(",") for key, value in zip(words[::2], words[1::2])
-        }  # noqa: B905
+        subject, *words = (part.strip().removesuffix(",") for part in _TOLERANCE.split(text))
+        tolerance = dict(zip(words[::2], words[1::2], strict=True))
         if 2 * len(tolerance) < len(words):
             raise InputError("A tolerance is given twice. Give eps and rtol once each.")
-        names = [plain_name(name.strip()) for name in subject.strip().removesuffix(",").split(",")]
-        if match := _STEP.fullmatch(subject.strip().removesuffix(",")):
+        names = [plain_name(name.strip()) for name in subject.split(",")]
+        if match := _STEP.fullmatch(subject):
             self._take(match.group(), line)
             names = [plain_name(match["name"])]
         for name in names:

@@ -31,10 +31,9 @@ _OPERATORS: dict[str, tuple[str, int, tuple[int, ...]]] = {
     "less_equal": ("{} <= {}", COMPARISON, (SUM, SUM)),
     "greater": ("{} > {}", COMPARISON, (SUM, SUM)),
     "greater_equal": ("{} >= {}", COMPARISON, (SUM, SUM)),
-    "logical_and": ("{}*{}", PRODUCT, (PRODUCT, SIGN)),
-    "logical_or": ("1 - (1 - {})*(1 - {})", SUM, (PRODUCT, PRODUCT)),
-    "logical_not": ("1 - {}", SUM, (PRODUCT,)),
-    "logaddexp": ("log(exp({}) + exp({}))", ATOM, ()),
+    "equal": ("{} == {}", COMPARISON, (SUM, SUM)),
+    "not_equal": ("{} != {}", COMPARISON, (SUM, SUM)),
+    "floor_divide": ("floor({}/{})", ATOM, (PRODUCT, SIGN)),
     "erfc": ("1 - erf({})", SUM, ()),
     "conjugate": ("{}", ATOM, (ATOM,)),
 }
@@ -46,9 +45,6 @@ _SYNONYMS = {
     "fmax": "max",
     "fmin": "min",
     "remainder": "mod",
-    "radians": "deg2rad",
-    "degrees": "rad2deg",
-    "arctan2": "atan2",
 }
 
 
@@ -176,8 +172,6 @@ def _operation(name: str, *operands: object) -> Term:
     if name in _OPERATORS:
         pattern, binding, needs = _OPERATORS[name]
         return Term(pattern, tuple(map(as_term, operands)), binding, needs)
-    if name in ("equal", "not_equal"):
-        raise InputError("The function tests values for equality. Compare with <, <=, > or >=.")
     if not is_function(name):
         raise InputError(f"A formula has no function {name}. Write it in terms of the others.")
     return called(name, *operands)
@@ -215,10 +209,10 @@ def _norm(x: object, ord: float | None = None, axis: int | None = None) -> Any:
     return _reduction("norm1" if ord == 1 else "norm2", x, axis)
 
 
-def _sinc(x: Any) -> Any:
-    """NumPy's sinc has a factor of pi."""
-    angle = x * Term("pi")
-    return np.sin(angle) / angle
+def _select(conditions: Sequence[object], choices: Sequence[object], default: object = 0) -> Any:
+    for condition, choice in reversed(list(zip(conditions, choices, strict=True))):
+        default = _entrywise("where", condition, choice, default)
+    return default
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -227,7 +221,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "amin": partial(_reduction, "min"),
     "clip": _clip,
     "norm": _norm,
-    "sinc": _sinc,
+    "select": _select,
+    "sinc": partial(_entrywise, "sinc"),
     "where": partial(_entrywise, "where"),
     "interp": lambda x, xp, fp: _entrywise("interp", x, _vector(xp), _vector(fp)),
     "polyval": lambda p, x: reduce(lambda total, term: total * x + term, p),
