@@ -81,7 +81,7 @@ def main() -> None:
         row(f"`pendulum.txt`, unrolled {steps}", model=FOLDER / "pendulum.txt", unroll=steps)
     for size in (16, 64):
         map_row(size)
-    times = [f"{reading_seconds(lines):.1f} s for {lines:,}" for lines in (1000, 10_000, 99_000)]
+    times = [f"{reading_seconds(lines):.1f} s for {lines:,}" for lines in (500, 5000, 50_000)]
     print(
         f"\nReading a model whose every line uses the one before twice: {', '.join(times)} lines."
     )

@@ -48,6 +48,9 @@ def main():
     solver.config.time_limit = 60
     solver.highs_options = {"mip_rel_gap": 1e-5, "threads": 1}
     limit = solver.solve(model).best_objective_bound
+    # A solver that drops tiny weights answers about another network, and this would show it.
+    residuals = network([one.value for one in inputs.values()])[0]
+    assert all(abs(residuals) <= [1.1 * EPS[name] for name in network.output_names])
     print(f"The tank as {network.neurons} neurons.")
     print(f"No steady state is below {COOL['T'][1]} K once Tc passes {rounded_up(limit, 5)} K.")
     print("Nearest point:", ", ".join(f"{name} = {one.value:.4g}" for name, one in inputs.items()))
