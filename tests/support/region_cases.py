@@ -108,3 +108,23 @@ def oracle_pieces(network, where):
         for (s, before), (t, after) in pairwise(zip(knots, values, strict=True))
     ]
     return 1 + sum(a != b for a, b in pairwise(slopes))
+
+
+def mirrored(network, leak):
+    """The network with leaky ReLU, written as relu(z) − leak·relu(−z)."""
+    layers = []
+    for index, layer in enumerate(network.layers):
+        signs = [1] if index == network.depth - 1 else [1, -1]
+        weights = np.kron([[1, -leak]], layer.weights) if index else layer.weights
+        layers.append((np.kron(np.c_[signs], weights), np.kron(signs, layer.bias)))
+    return network_of(*layers, dtype=network.dtype)
+
+
+def with_spike(place, height, width):
+    """Σx plus a spike on the L1 ball of this radius. With dyadic arguments its height is exact."""
+    eye, ones = np.eye(len(place)), np.ones(len(place))
+    return network_of(
+        (np.vstack([eye, -eye, ones]), [*-np.array(place), *place, len(place)]),
+        ([[*-ones / width, *-ones / width, 0], [*0 * ones, *0 * ones, 1]], [1, 0]),
+        ([[height, 1]], [-len(place)]),
+    )

@@ -65,7 +65,7 @@ class Effort:
 
     gap: float = GAP
     max_boxes: int | None = None
-    """By default 3,000,000, and fewer for a network that is slow to bound."""
+    """By default 3,000,000: fewer if a box is slow to bound, or the aim is far out of reach."""
     workers: int | None = 1
     scheduler: str | None = None
     progress: Callable[[Progress], None] | None = None
@@ -162,6 +162,8 @@ class _State(NamedTuple):
     """The largest excess of those that halving would not help."""
     halved: tuple[tuple[NDArray[Any], NDArray[Any]], ...]
     boxes: int
+    history: tuple[tuple[int, float], ...]
+    """The boxes so far and the largest excess, after each round."""
 
 
 class Search:
@@ -193,7 +195,7 @@ class Search:
         centre = np.zeros((1, bounds.cube.axes))
         with threadpool_limits(1, "blas"):
             root, *peak = bound_batch(self._problem, (0, centre))
-        self._state = _State(root, np.zeros((2, network.outputs)), 0.0, (), 1)
+        self._state = _State(root, np.zeros((2, network.outputs)), 0.0, (), 1, ())
         self._places, self._heights, self._proven_height = centre[:0], np.empty(0), -1.0
         self._worst: Witness | None = None
         self._breach: Witness | None = None
@@ -214,7 +216,7 @@ class Search:
             samples = np.clip(rng.uniform(-2, 2, (_SAMPLES, self._places.shape[1])), -1, 1)
             self._consider(samples, self._problem.excess_at(samples).max(axis=1))
             self._climb(rng)
-            while self._breach is None and (chosen := self._chosen()).any():
+            while not (self._breach or self._is_hopeless()) and (chosen := self._chosen()).any():
                 is_long = self._state.boxes * self._problem.bounds.cost > _WORK_WORTH_A_POOL
                 if is_long and not self._pool and (self._effort.workers or usable_cores()) > 1:
                     self._start_pool(stack)
@@ -303,7 +305,19 @@ class Search:
             blurred = part.excess[is_done].max(initial=blurred)
             kept.append(part.take(~is_done) if is_done.any() else part)
         halved = (*state.halved, (parents.numbers, parents.axes))
-        self._state = _State(Boxes.joined(kept), settled, blurred, halved, count)
+        boxes = Boxes.joined(kept)
+        history = (*state.history, (count, float(boxes.excess.max(initial=0))))
+        self._state = _State(boxes, settled, blurred, halved, count, history)
+
+    def _is_hopeless(self) -> bool:
+        """Whether, at its recent pace, the default limit would leave the bound 4 times too high."""
+        boxes, history = self._state.boxes, self._state.history
+        earlier = [entry for entry in history if 4 * entry[0] <= boxes]
+        if self._effort.max_boxes is not None or 16 * boxes < self._most_boxes or not earlier:
+            return False
+        (then, before), excess = earlier[-1], history[-1][1]
+        pace = min(excess / before, 1) ** math.log(self._most_boxes / boxes, boxes / then)
+        return not excess * pace <= 4 * self._aim
 
     def _start_pool(self, stack: ExitStack) -> None:
         self._pool = stack.enter_context(task_pool(self._effort.workers, self._effort.scheduler))
