@@ -54,9 +54,10 @@ def test_boxes_agree_with_exact_regions(network, formula, box):
 def test_a_spike_that_sampling_misses_is_found(inputs, height):
     place = np.random.default_rng(inputs).integers(-900, 900, inputs) / 1024 + 2.0**-20
     network, box = with_spike(place, height, 2.0**-12), {f"x[{inputs}]": (-1, 1)}
-    result = inspect(network, box, "sum(x) + x[0]*x[1]/2 - x[0]*x[1]*0.5", floors=False)
-    assert result.error.worst.error < 1e-9
-    assert result.sup_error_lower <= 0.75 <= result.sup_error <= 1.01 * result.sup_error_lower
+    result = inspect(network, box, "sum(x) + x[0]*x[1]/8", floors=False)
+    peak = abs(height - place[0] * place[1] / 8)
+    assert result.error.worst.error <= 1 / 8
+    assert result.sup_error_lower <= peak <= result.sup_error <= 1.01 * result.sup_error_lower
     assert result.summary()["worst_point"] == pytest.approx(place, abs=2.0**-12)
 
 

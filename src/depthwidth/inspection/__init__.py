@@ -83,8 +83,7 @@ def inspect(
     scope, target = choose_scope(
         network, box, against, options, fix, through, reading.box or trained_box(network)
     )
-    if scope and target:
-        proven_ranges(target.formula, scope.hull)
+    ranges = proven_ranges(target.formula, scope.hull) if scope and target else None
     question = Question.read(network, scope, target, eps, rtol, certify)
     folder = None if output is None else make_folder(output)
     inputs, outputs = (
@@ -100,11 +99,13 @@ def inspect(
         if wants_regions and not (question.tolerance or question.certify):
             raise
         result = result.noting(str(stop))
-    if scope and target:
+    if scope and target and ranges:
         error = result.error or estimate_error(result.network, target, scope, seed)
-        result = answered(replace(result, error=error), question, effort)
+        result = answered(replace(result, error=error), ranges, question, effort)
     if scope:
         result = replace(result, notes=(*_source_notes(reading, scope), *result.notes))
+    if result.certified and result.network is not network:
+        result = result.noting("The certified file takes its inputs in the order of the box.")
     if floors and not (question.tolerance or result.was_interrupted):
         result = _with_floors(result)
     if folder is not None:

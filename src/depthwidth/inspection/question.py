@@ -16,6 +16,7 @@ from depthwidth.inspection.search import Effort, ErrorSearch, Search
 from depthwidth.network import Network
 from depthwidth.network.saving import format_of
 from depthwidth.target import Target
+from depthwidth.target.formula.ranges import Ranges
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def read_gap(gap: object) -> float:
     return number("gap", gap, f"a share, as {option('gap', '10%')}", lambda x: 1e-9 <= x <= 1000)
 
 
-def answered(result: Inspection, question: Question, effort: Effort) -> Inspection:
+def answered(result: Inspection, ranges: Ranges, question: Question, effort: Effort) -> Inspection:
     """The result with a search, unless the regions have answered. Writes any certificate."""
     network, scope, target, error = result.network, result.scope, result.target, result.error
     assert scope and target and error
@@ -78,9 +79,13 @@ def answered(result: Inspection, question: Question, effort: Effort) -> Inspecti
     is_decided = question.tolerance is None or result.holds is not None
     if isinstance(error, ProvenError) and is_decided and not question.certify:
         return result
-    if reason := refusal(network, len(scope.axes)):
-        return result.noting(reason)
-    search = Search(network, target, scope, question.tolerance, effort, bool(question.certify))
+    try:
+        to_certify = question.certify is not None
+        search = Search(network, target, scope, ranges, question.tolerance, effort, to_certify)
+    except InputError as refused:
+        if question.certify:
+            raise
+        return result.noting(str(refused))
     search.know(error.worst)
     try:
         search.run()

@@ -7,9 +7,9 @@ alone, so the answer is the same with any number of workers.
 import math
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,26 +18,20 @@ from threadpoolctl import threadpool_limits
 from depthwidth.checker.boxes.bounds import ErrorBounds
 from depthwidth.checker.boxes.cube import Floats, halves
 from depthwidth.checker.boxes.layers import is_piecewise_linear
-from depthwidth.checker.boxes.tree import most_boxes, tree_text
-from depthwidth.core.arguments import option
-from depthwidth.core.errors import InputError
+from depthwidth.checker.boxes.tree import most_boxes
 from depthwidth.core.pool import Pool, task_pool, usable_cores
 from depthwidth.core.tolerance import Tolerance
 from depthwidth.inspection.estimates import climb, in_float64
-from depthwidth.inspection.frontier import (
-    BLURRED,
-    Boxes,
-    Problem,
-    bound_batch,
-    in_level_order,
-    spread_out,
-)
+from depthwidth.inspection.frontier import BLURRED, Boxes, Problem, bound_batch, spread_out
 from depthwidth.inspection.scope import Scope, whole_box
+from depthwidth.inspection.search_result import ErrorSearch, Limit
 from depthwidth.inspection.witness import PointProver, Witness
 from depthwidth.network import Network
-from depthwidth.network.certificate import make_certificate
 from depthwidth.target import Target
 from depthwidth.target.formula.poles import proven_ranges
+from depthwidth.target.formula.ranges import Ranges
+
+__all__ = ["GAP", "Effort", "ErrorSearch", "Progress", "Search", "search_error"]
 
 GAP = 0.01
 DEFAULT_BOXES = 3_000_000
@@ -46,8 +40,6 @@ _WORK_WORTH_A_POOL = 10**9
 _SMALLEST_ROUND, _LARGEST_ROUND = 64, 2**17
 _FRONTIER_BYTES = 200 * 2**20
 _SAMPLES, _CLIMBS = 2048, 12
-
-Limit = Literal["work", "rounding", "interrupt"]
 
 
 class Progress(NamedTuple):
@@ -69,65 +61,8 @@ class Effort:
     workers: int | None = 1
     scheduler: str | None = None
     progress: Callable[[Progress], None] | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class ErrorSearch:
-    """What a search proved. Tuples have an entry for each output."""
-
-    network: Network
-    target: Target
-    tolerance: Tolerance | None
-    worst: Witness
-    """The largest error found."""
-    breach: Witness | None
-    """A point where the error is proven to pass the tolerance."""
-    uppers: tuple[float, ...]
-    """Upper bounds in real arithmetic."""
-    bounds: tuple[float, ...]
-    """The same with a runtime's rounding, if the search covered that."""
-    boxes: int
-    limited_by: Limit | None
-    """Why the gap did not close, or the tolerance was not decided."""
-    points: Floats = field(repr=False)
-    """Inputs at which the error is large, worst first and spread out."""
-    _halved: tuple[Any, ...] | None = field(repr=False)
-
-    @property
-    def lower(self) -> float:
-        return self.worst.error
-
-    @property
-    def upper(self) -> float:
-        return max(self.uppers)
-
-    @property
-    def bound(self) -> float:
-        return max(self.bounds)
-
-    @property
-    def closed(self) -> bool:
-        return self.limited_by is None
-
-    @property
-    def holds(self) -> bool | None:
-        """Whether the error is within the tolerance. None if that is not known."""
-        return self.breach is None if self.tolerance and self.closed else None
-
-    def certified(self) -> Network:
-        """The network with a certificate for `bound`, and for the tolerance if that holds."""
-        if self._halved is None or not math.isfinite(self.bound):
-            raise InputError(f"No bound is proven on the whole box. Raise {option('max_work')}.")
-        figures: dict[str, Any] = {"real_bound": self.upper}
-        if self.tolerance and self.holds:
-            figures["tolerance"] = {key: list(row) for key, row in vars(self.tolerance).items()}
-        proof = {"tree": tree_text(in_level_order(self._halved))}
-        return replace(
-            self.network,
-            input_names=self.target.formula.input_names,
-            output_names=self.target.formula.output_names,
-            certificate=make_certificate("boxes", self.target, self.bound, proof, **figures),
-        )
+    points: int = 256
+    """How many bad points to keep."""
 
 
 def search_error(
@@ -146,8 +81,8 @@ def search_error(
     """
     if eps is not None and not isinstance(eps, Tolerance):
         eps = Tolerance.read(eps, None, target.formula.output_names)
-    effort = Effort(gap, max_boxes, workers)
-    search = Search(network, target, whole_box(target), eps, effort, True, points)
+    scope, effort = whole_box(target), Effort(gap, max_boxes, workers, points=points)
+    search = Search(network, target, scope, proven_ranges(target.formula, scope.hull), eps, effort)
     search.run()
     return search.result()
 
@@ -174,14 +109,13 @@ class Search:
         network: Network,
         target: Target,
         scope: Scope,
+        ranges: Ranges,
         tolerance: Tolerance | None,
         effort: Effort,
-        to_certify: bool,
-        points: int = 256,
+        to_certify: bool = True,
     ) -> None:
         self._network, self._scope, self._effort = network, scope, effort
-        self._to_certify, self._point_count = to_certify and scope.is_whole_box, max(1, points)
-        ranges = proven_ranges(target.formula, scope.hull)
+        self._to_certify = to_certify and scope.is_whole_box
         with_runtime = to_certify and is_piecewise_linear(network)
         bounds = ErrorBounds(network, target.formula, ranges, scope.cube(), with_runtime)
         self._problem = Problem(bounds, in_float64(network), target, tolerance, effort.gap)
@@ -335,7 +269,7 @@ class Search:
         self._places, self._heights = spread_out(
             np.concatenate([self._places, places]),
             np.concatenate([self._heights, heights]),
-            self._point_count,
+            max(1, self._effort.points),
         )
         height, tolerance = self._heights[0], self._problem.tolerance
         least_gain = 0 if tolerance and height > 1 else self._effort.gap / 64

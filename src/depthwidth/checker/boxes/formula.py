@@ -2,16 +2,24 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from depthwidth.checker.boxes.cube import TINY, Cube, Floats
+from depthwidth.checker.boxes.cube import HUGE, TINY, Cube, Floats
 from depthwidth.checker.boxes.curves import Curve
 from depthwidth.checker.boxes.quadratics import Monomial, Quadratic, combined
 from depthwidth.core.errors import InputError
-from depthwidth.core.rigor import Interval, float_down, float_up
+from depthwidth.core.rigor import (
+    Interval,
+    Rational,
+    float_down,
+    float_up,
+    rational,
+    working_precision,
+)
 from depthwidth.target.formula.graph import (
     Formula,
     Input,
@@ -66,7 +74,7 @@ class FormulaBounds:
                 continue
             if (function := function_of(node)) is None:
                 raise InputError(f"{formula.labels[at]} has no rule for a proof on boxes.")
-            key = function, ranges[operands(node)[0]]
+            key = function, _widened(function, ranges[operands(node)[0]])
             self._curves[at] = made[key] = made.get(key) or Curve(function, key[1])
 
     def numbers(self) -> int:
@@ -144,6 +152,17 @@ class FormulaBounds:
     def _bounds(self, known: Mapping[int, Quadratic], at: int) -> tuple[Floats, Floats]:
         low, high = known[at].bounds()
         return np.fmax(low, self._ends[at][0]), np.fmin(high, self._ends[at][1])
+
+
+def _widened(function: Function, domain: Interval) -> Interval:
+    """The domain with rounder ends, if that is harmless, so that many nodes share one curve."""
+    if function.domain is None and domain.radius > 0:
+        step = Rational(2) ** math.frexp(float_up(domain.radius))[1]
+        wider = Interval((domain.lo / step).floor() * step, (domain.hi / step).ceil() * step)
+        with suppress(OverflowError), working_precision():
+            if max(wider.magnitude, function.range(wider).magnitude) < rational(HUGE):
+                return wider
+    return domain
 
 
 def _is_piecewise_polynomial(node: Node) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from depthwidth.checker.boxes.cube import NARROWEST, Floats, half_widths, halves
+from depthwidth.checker.boxes.cube import MAX_HALVINGS, NARROWEST, Floats, half_widths, halves
 from depthwidth.checker.hints import Hint, malformed
 
 MAX_BOXES = 2**25
@@ -48,6 +48,7 @@ def read_tree(hint: Hint, axes: int, most: int) -> NDArray[np.uint16]:
 def leaves(nodes: NDArray[np.uint16], axes: int, batch: int) -> Iterator[Floats]:
     """The leaves' centres, at most `batch` at a time. It goes depth first, to hold few boxes."""
     halved_before = np.cumsum(nodes > 0, dtype=np.int32) - (nodes > 0)
+    step = max(1, min(batch, _MOST_WAITING // (2 * MAX_HALVINGS * axes**2)))
     pending, found, waiting = [(0, np.zeros((1, axes)))], np.empty((0, axes)), 1
     while pending:
         first, centres = pending.pop()
@@ -58,7 +59,7 @@ def leaves(nodes: NDArray[np.uint16], axes: int, batch: int) -> Iterator[Floats]
         if is_too_fine.any() or waiting * axes > _MOST_WAITING:
             raise malformed("its tree is too deep")
         children, start = halves(parents, cuts), 1 + 2 * int(halved_before[first])
-        pending += [(start + i, children[i : i + batch]) for i in range(0, len(children), batch)]
+        pending += [(start + i, children[i : i + step]) for i in range(0, len(children), step)]
         found = np.concatenate([found, centres[codes == 0]])
         while len(found) >= batch or (len(found) and not pending):
             yield found[:batch]
