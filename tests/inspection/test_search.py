@@ -123,9 +123,13 @@ def test_each_output_has_its_own_tolerance(inputs, tmp_path):
     assert (asked(eps=[9.1, 0.4]).holds, asked(eps=[9.1, 0.4]).worst.output) == (False, 1)
     assert asked(rtol=["0.99%", 0.6]).holds is False
     result = asked(rtol=["1.1%", 0.6], certify=tmp_path / "a.onnx")
-    assert "0.011·|f|" in check(tmp_path / "a.onnx").statement
-    stricter = result.certified.certificate.revised(tolerance={"eps": [0, 0], "rtol": [0.009, 0.6]})
-    with pytest.raises(CheckFailed, match="tolerance"):
+    first, second = check(tmp_path / "a.onnx").outputs
+    assert first["bound"] == 0 and 0.01 < first["relative_bound"] <= 0.011
+    assert result.summary()["outputs"] == 2
+    stricter = result.certified.certificate.revised(
+        outputs=[{**first, "relative_bound": 0.0099}, second]
+    )
+    with pytest.raises(CheckFailed, match="bound of the output"):
         check(replace(result.certified, certificate=stricter))
 
 

@@ -11,12 +11,15 @@ from depthwidth.inspection import search
 @pytest.fixture
 def prove(monkeypatch, tmp_path):
     monkeypatch.setattr(search, "_WORK_WORTH_A_POOL", 0)
+    # Only a round of several batches goes to local workers.
+    monkeypatch.setattr(search, "_SMALLEST_ROUND", 10_000)
 
     def run(**machines):
         box, path = {"x": (-1, 1), "y": (-1, 1)}, tmp_path / "a.onnx"
-        found = inspect(sawtooth_product(6), box, "x*y", certify=path, floors=False, **machines)
-        # Only a round of several batches goes to the workers.
-        assert found.search.boxes > 50_000
+        found = inspect(
+            sawtooth_product(5), box, "x*y", certify=path, max_work=20_001, floors=False, **machines
+        )
+        assert found.search.boxes == 20_001
         return found.summary(), path.read_bytes()
 
     return run

@@ -39,9 +39,7 @@ KINDS = {
         "uniform.claims:uniform_statement",
         padded=True,
     ),
-    "boxes": Kind(
-        ("bound", "real_bound", "tolerance"), "boxes:check_boxes", "boxes:boxes_statement"
-    ),
+    "boxes": Kind(("bound", "real_bound", "outputs"), "boxes:check_boxes", "boxes:boxes_statement"),
     "margin": Kind((*_INDICATOR, "margin"), *_INDICATOR_CODE),
     "mse": Kind(_MEAN, *_INDICATOR_CODE),
     "tuned": Kind((*_MEAN, "estimate"), *_INDICATOR_CODE),

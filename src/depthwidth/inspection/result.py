@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from depthwidth.checker.boxes import tolerance_text
 from depthwidth.checker.kinds import claimed
 from depthwidth.core.printing import abridged, rounded_down, rounded_up
 from depthwidth.core.tolerance import Tolerance
@@ -152,7 +151,9 @@ class Inspection:
                 **{k: list(v) for k, v in vars(self.tolerance).items()},
             }
         if self.certified:
-            summary |= claimed(self.certified) | {"certified": str(self.certified_file)}
+            claim = claimed(self.certified)
+            summary |= {key: claim[key] for key in ("bound", "real_bound", "statement")}
+            summary["certified"] = str(self.certified_file)
         if self.folder is not None:
             summary["output"] = str(self.folder)
         return {**summary, "notes": list(self.notes)}
@@ -203,7 +204,7 @@ class Inspection:
         if self.tolerance:
             verdicts = {True: "holds (proven)", False: "FAILS at the point below (proven)"}
             verdict = "is not decided" if self.holds is None else verdicts[self.holds]
-            facts.append(("Tolerance", f"{tolerance_text(self.tolerance)} {verdict}"))
+            facts.append(("Tolerance", f"{_in_words(self.tolerance)} {verdict}"))
         sup, mse = self.error.described()
         if self.search and self.sup_error is not None:
             ends = rounded_down(self.sup_error_lower or 0, 5), rounded_up(self.sup_error, 5)
@@ -277,6 +278,15 @@ class Inspection:
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = __str__
+
+
+def _in_words(tolerance: Tolerance) -> str:
+    """As "0.01 + 0.001·|f|", once if all outputs have the same."""
+    texts = [
+        " + ".join([f"{eps!r}"] * bool(eps) + [f"{rtol!r}·|f|"] * bool(rtol))
+        for eps, rtol in zip(tolerance.eps, tolerance.rtol, strict=True)
+    ]
+    return texts[0] if len(set(texts)) == 1 else f"{abridged(texts)}, in turn,"
 
 
 def _at_most(count: int) -> str:

@@ -93,8 +93,8 @@ class _State(NamedTuple):
     open: Boxes
     settled: Floats
     """The largest `real` and `rounded` of each output, over the boxes that are done with."""
-    blurred: float
-    """The largest excess of those that halving would not help."""
+    settled_excess: float
+    """Their largest excess. It passes the aim only if halving would not help."""
     halved: tuple[tuple[NDArray[Any], NDArray[Any]], ...]
     boxes: int
     history: tuple[tuple[int, float], ...]
@@ -171,6 +171,7 @@ class Search:
             self._breach,
             tuple(uppers),
             tuple(bounds),
+            float(self._state.open.excess.max(initial=self._state.settled_excess)),
             self._state.boxes,
             "interrupt" if interrupted and limit else limit,
             np.clip(self._problem.bounds.cube.inputs(self._places), *self._scope.hull.nearest()),
@@ -187,9 +188,9 @@ class Search:
         if self._breach:
             return None
         boxes, aim = self._state.open, self._aim
-        if (boxes.excess[boxes.axes != BLURRED] > max(aim, self._state.blurred)).any():
+        if (boxes.excess[boxes.axes != BLURRED] > max(aim, self._state.settled_excess)).any():
             return "work"
-        return "rounding" if boxes.excess.max(initial=self._state.blurred) > aim else None
+        return "rounding" if boxes.excess.max(initial=self._state.settled_excess) > aim else None
 
     def _ends(self) -> Floats:
         boxes = self._state.open
@@ -200,7 +201,7 @@ class Search:
         """The open boxes to halve next: the worst quarter, or the best while memory is short."""
         state = self._state
         boxes, size = state.open, len(state.open.excess)
-        is_needed: NDArray[np.bool_] = (boxes.excess > max(self._aim, state.blurred)) & (
+        is_needed: NDArray[np.bool_] = (boxes.excess > max(self._aim, state.settled_excess)) & (
             boxes.axes != BLURRED
         )
         room = min((self._most_boxes - state.boxes) // 2, self._most_open * 5 // 4 - size)
@@ -230,18 +231,18 @@ class Search:
             count += len(part.excess)
             if self._effort.progress and self._worst:
                 self._effort.progress(Progress(self._worst.error, upper, count, self._most_boxes))
-        settled, blurred, kept = state.settled, state.blurred, []
+        settled, excess, kept = state.settled, state.settled_excess, []
         while parts:
             part = parts.pop(0)
             is_done = (part.excess <= self._aim) | (part.axes == BLURRED)
             ends = [column[is_done].max(axis=0, initial=0) for column in (part.real, part.rounded)]
             settled = np.maximum(settled, ends)
-            blurred = part.excess[is_done].max(initial=blurred)
+            excess = part.excess[is_done].max(initial=excess)
             kept.append(part.take(~is_done) if is_done.any() else part)
         halved = (*state.halved, (parents.numbers, parents.axes))
         boxes = Boxes.joined(kept)
         history = (*state.history, (count, float(boxes.excess.max(initial=0))))
-        self._state = _State(boxes, settled, blurred, halved, count, history)
+        self._state = _State(boxes, settled, excess, halved, count, history)
 
     def _is_hopeless(self) -> bool:
         """Whether, at its recent pace, the default limit would leave the bound 4 times too high."""

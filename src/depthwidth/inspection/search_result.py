@@ -32,6 +32,8 @@ class ErrorSearch:
     """Upper bounds in real arithmetic."""
     bounds: tuple[float, ...]
     """The same with a runtime's rounding, if the search covered that."""
+    excess: float
+    """With a tolerance: the error is proven to be at most this many times that."""
     boxes: int
     limited_by: Limit | None
     """Why the gap did not close, or the tolerance was not decided."""
@@ -67,13 +69,20 @@ class ErrorSearch:
                 "No bound is proven on the whole box: values there may pass 1e36. "
                 "Use a smaller box, or rescale the network."
             )
-        figures: dict[str, Any] = {"real_bound": self.upper}
+        names = self.target.formula.output_names
+        outputs = [
+            {"name": name, "bound": bound, "relative_bound": 0.0}
+            for name, bound in zip(names, self.bounds, strict=True)
+        ]
         if self.tolerance and self.holds:
-            figures["tolerance"] = {key: list(row) for key, row in vars(self.tolerance).items()}
+            used = self.tolerance.scaled(min(1, self.excess * (1 + 2.0**-20)))
+            for output, eps, rtol in zip(outputs, used.eps, used.rtol, strict=True):
+                output |= {"bound": eps, "relative_bound": rtol} if rtol else {}
+        figures = {"real_bound": self.upper, "outputs": outputs}
         proof = {"tree": tree_text(in_level_order(self._halved))}
         return replace(
             self.network,
             input_names=self.target.formula.input_names,
-            output_names=self.target.formula.output_names,
+            output_names=names,
             certificate=make_certificate("boxes", self.target, self.bound, proof, **figures),
         )

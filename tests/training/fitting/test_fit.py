@@ -91,7 +91,7 @@ def test_a_models_tolerance_only_weighs_its_outputs_at_a_given_shape():
     network = depthwidth.fit(model=model, hidden=3, effort=0.05)
     errors = np.abs(network(LINE) - LINE**2 * [1, 1000]).max(axis=0)
     assert network.output_names == ("small", "large")
-    assert np.all(errors <= network.certificate["tolerance"]["eps"])
+    assert np.all(errors <= [one["bound"] for one in network.certificate["outputs"]])
     assert errors[1] / errors[0] == pytest.approx(1000, rel=0.1)
     with pytest.raises(UnreachableError, match="times the tolerance"):
         depthwidth.fit(model=model, max_depth=1)

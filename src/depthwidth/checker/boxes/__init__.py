@@ -1,6 +1,6 @@
 """Checks a bound on any network's error, by bounding it again on each box of a stored tree."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ from depthwidth.checker.boxes.bounds import ErrorBounds
 from depthwidth.checker.boxes.cube import Cube, Floats
 from depthwidth.checker.boxes.layers import is_piecewise_linear
 from depthwidth.checker.boxes.tree import leaves, most_boxes, read_tree
-from depthwidth.checker.hints import Hint
+from depthwidth.checker.hints import Hint, malformed
+from depthwidth.checker.uniform.claims import output_limit, uniform_statement
 from depthwidth.core.errors import CheckFailed, InputError
 from depthwidth.core.printing import abridged, rounded_up
 from depthwidth.core.tolerance import Tolerance
@@ -21,25 +22,15 @@ _LARGEST = float(np.finfo(np.float64).max)
 
 
 def boxes_statement(network: Network, figures: Mapping[str, Any]) -> str:
-    bound, real_bound = (rounded_up(figures[key]) for key in ("bound", "real_bound"))
-    text = f"Proven bound: the error is at most {bound} at every point of the box, " + (
-        f"evaluated in {network.dtype} in any order of summation, and at most {real_bound} in "
-        "real arithmetic."
-        if is_piecewise_linear(network)
-        else f"in real arithmetic only. A runtime rounds {network.activation} in its own way."
+    if is_piecewise_linear(network):
+        return uniform_statement(network, figures)
+    text = (
+        f"Proven bound: the error is at most {rounded_up(figures['bound'])} at every point of the "
+        f"box, in real arithmetic only. A runtime rounds {network.activation} in its own way."
     )
-    if stored := figures.get("tolerance"):
-        text += f" It is also within {tolerance_text(Tolerance(stored['eps'], stored['rtol']))}."
-    return text
-
-
-def tolerance_text(tolerance: Tolerance) -> str:
-    """As "0.01 + 0.001·|f|", once if all outputs have the same."""
-    texts = [
-        " + ".join([f"{eps!r}"] * bool(eps) + [f"{rtol!r}·|f|"] * bool(rtol))
-        for eps, rtol in zip(tolerance.eps, tolerance.rtol, strict=True)
-    ]
-    return texts[0] if len(set(texts)) == 1 else f"{abridged(texts)} in turn"
+    limits = [f"{one['name']}: at most {output_limit(one)}" for one in figures["outputs"]]
+    has_more = len(limits) > 1 or figures["outputs"][0]["relative_bound"]
+    return f"{text}\n  {abridged(limits, separator='; ')}" if has_more else text
 
 
 def surely_allowed(tolerance: Tolerance, least: Floats) -> Floats:
@@ -54,7 +45,8 @@ def check_boxes(network: Network, target: Target, certificate: Certificate) -> d
         raise CheckFailed("The certificate claims a bound on a box, but states no box.")
     claims, cube = Hint(certificate), Cube.of_box(target.box.outer)
     bound, real_bound = (claims[key].within(0) for key in ("bound", "real_bound"))
-    tolerance = _tolerance(claims, network.outputs)
+    names = target.formula.output_names
+    tolerance = _by_output(claims["outputs"], names)
     ranges = Ranges(target.formula, target.box)
     try:
         ranges.validate()
@@ -65,31 +57,41 @@ def check_boxes(network: Network, target: Target, certificate: Certificate) -> d
     most_real = most = np.zeros(network.outputs)
     for centres in leaves(nodes, cube.axes, bounds_on.batch):
         found = bounds_on(centres)
-        tests = [("bound", found.rounded, bound), ("real_bound", found.real, real_bound)]
-        allowed = surely_allowed(tolerance, found.least) if tolerance else np.inf
-        for key, proven, claimed in (*tests, ("tolerance", found.rounded, allowed)):
+        allowed = surely_allowed(tolerance, found.least)
+        for key, proven, claimed in (
+            ("bound", found.rounded, np.full_like(allowed, bound)),
+            ("real_bound", found.real, np.full_like(allowed, real_bound)),
+            ("bound of the output", found.rounded, allowed),
+        ):
             if len(failures := np.argwhere(~(proven <= claimed))):
                 box, output = failures[0]
                 place = abridged([f"{value:.6g}" for value in cube.inputs(centres[box])])
                 raise CheckFailed(
-                    f"The stored {key} is {certificate[key]}, but only "
-                    f"{rounded_up(proven[box, output])} is proven for output {output} on the box "
-                    f"around ({place})."
+                    f"The stored {key} is {claimed[box, output]:.6g}, but only "
+                    f"{rounded_up(proven[box, output], 6)} is proven for output {output} on the "
+                    f"box around ({place})."
                 )
         most_real = np.maximum(most_real, found.real.max(axis=0))
         most = np.maximum(most, found.rounded.max(axis=0))
+    rows = zip(names, tolerance.eps, tolerance.rtol, most.tolist(), strict=True)
+    outputs = [
+        {"name": name, "bound": eps if rtol else largest, "relative_bound": rtol}
+        for name, eps, rtol, largest in rows
+    ]
     return {
         "bound": float(most.max()),
         "real_bound": float(most_real.max()),
+        "outputs": outputs,
         "output_bounds": most.tolist(),
         "covers_rounding": is_piecewise_linear(network),
         "boxes": (len(nodes) + 1) // 2,
-        **({"tolerance": vars(tolerance)} if tolerance else {}),
     }
 
 
-def _tolerance(claims: Hint, outputs: int) -> Tolerance | None:
-    if not claims.has("tolerance"):
-        return None
-    rows = (claims["tolerance"][key].entries(outputs) for key in ("eps", "rtol"))
-    return Tolerance(*(tuple(entry.within(0) for entry in row) for row in rows))
+def _by_output(stored: Hint, names: Sequence[str]) -> Tolerance:
+    """Each output's claim: its error is at most bound + relative_bound·|f|."""
+    outputs = stored.entries(len(names))
+    if [one["name"].value for one in outputs] != list(names):
+        raise malformed("its 'outputs' are not named as those of the formula")
+    keys = "bound", "relative_bound"
+    return Tolerance(*(tuple(one[key].within(0) for one in outputs) for key in keys))

@@ -63,10 +63,11 @@ def refusal(network: Network, axes: int) -> str | None:
         return "Proven errors need ReLU, tanh or sigmoid neurons, and this network uses threshold."
     if axes > MAX_AXES:
         return f"A proof on boxes takes at most {MAX_AXES:,} inputs that vary, not {axes:,}."
-    if _held(network.hidden, axes) > _MOST_NUMBERS:
+    pairs = network.layers[0].shape[0] * axes**2 * (axes <= _MOST_BENT_AXES)
+    if max(network.parameters, pairs, _held(network.hidden, axes)) > _MOST_NUMBERS:
         return (
-            f"A proof on boxes needs more than its limit of {_MOST_NUMBERS:,} numbers a box for "
-            "this network, which is about its neurons times its width."
+            f"A proof on boxes holds at most {_MOST_NUMBERS:,} weights, and as many numbers for "
+            "one box. This network needs more."
         )
     if max(np.abs(a).max() for one in network.layers for a in (one.weights, one.bias)) >= HUGE:
         return "A proof on boxes takes weights up to 1e36 in size."

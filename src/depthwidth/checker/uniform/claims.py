@@ -82,7 +82,7 @@ def uniform_statement(network: Network, figures: Mapping[str, Any]) -> str:
     bound, real_bound = (rounded_up(figures[key]) for key in ("bound", "real_bound"))
     outputs = figures["outputs"]
     where = f"at every point of the box, evaluated in {network.dtype} in any order of summation"
-    limits = [_limit(one) for one in outputs]
+    limits = [output_limit(one) for one in outputs]
     if len(outputs) == 1 and outputs[0]["relative_bound"]:
         lines = [f"Proven bound: the error is at most {limits[0]} {where}, and never over {bound}."]
     else:
@@ -104,7 +104,7 @@ def uniform_statement(network: Network, figures: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _limit(output: Mapping[str, Any]) -> str:
+def output_limit(output: Mapping[str, Any]) -> str:
     if not output["relative_bound"]:
         return rounded_up(output["bound"])
     share = f"{rounded_up(output['relative_bound'])}·|{output['name']}|"

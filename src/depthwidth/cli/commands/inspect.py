@@ -40,9 +40,7 @@ def command(
         list[str] | None,
         flag("Ask only whether the error is within this. Once, or once for each output.", "ERROR"),
     ] = None,
-    rtol: Annotated[
-        list[str] | None, flag("The same as a share of the formula, as 0.1%.", "SHARE")
-    ] = None,
+    rtol: options.RtolFlags = None,
     certify: Annotated[
         Path | None, flag("Write the network here, with a proof that check repeats.", "FILE")
     ] = None,
