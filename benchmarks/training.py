@@ -1,27 +1,20 @@
-"""Training against bare matrix products and against PyTorch. Needs Linux, torch and psutil.
+"""Training against bare matrix products and against PyTorch. Needs Linux and torch.
 
-    python benchmarks/training.py           # the experiment at 20,000 batches: about 3 minutes
-    python benchmarks/training.py --full    # at its 140,000 batches: about 11 minutes
-
-Each measurement runs in a new process that is confined to one or two cores.
+python benchmarks/training.py steps         # one step of each shape: under a minute
+python benchmarks/training.py experiment    # Figure 1 at 20,000 batches: about a minute
+python benchmarks/training.py full          # at its 140,000 batches: about 7 minutes
+python benchmarks/training.py rows          # a table, and one ten times as long
 """
 
-import argparse
-import contextlib
-import json
 import multiprocessing
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from itertools import pairwise
 
 import numpy as np
-import psutil
+from _confined import main, measure, ratio
 
-from depthwidth.core.pool.local import ONE_THREAD
-from depthwidth.training.jobs import start_jax
 from depthwidth.training.recipe import Recipe
 
 PAPER = [(100, 800, 1), (100, 400, 1), (100, 200, 1), (100, 100, 20, 1), (100, 100, 1)]
@@ -59,13 +52,14 @@ def bare_products(sizes):
 
 def our_steps(sizes, inputs, outputs):
     from depthwidth.training.dataset import Dataset
-    from depthwidth.training.engine import Engine, Rows
+    from depthwidth.training.loop import engine_for
     from depthwidth.training.randomness import batch_rows, initial_parameters
+    from depthwidth.training.rows import Rows
 
     rows = Rows(Dataset(inputs, outputs, range(TRAIN), range(0), range(0), None, None))
-    engine = Engine(sizes, Recipe(optimizer="sgd", momentum=0.95))
+    engine = engine_for(sizes, Recipe(optimizer="sgd", momentum=0.95))
     parameters = initial_parameters(sizes, 0, "glorot")
-    state = [rows.put(parameters), rows.put(engine.initial_moments(parameters))]
+    state = [parameters, engine.initial_moments(parameters)]
     starts = iter(range(0, 10**9, TIMED_STEPS))
 
     def run():
@@ -114,7 +108,6 @@ class TorchLoop:
 
 def step_costs():
     """Microseconds of CPU for a step of each shape: bare products, ours and PyTorch's."""
-    start_jax()
     data, costs = {dimension: ball(TRAIN, dimension) for dimension in (2, 100)}, []
     for sizes in [*PAPER, TINY]:
         rows = data[sizes[0]]
@@ -164,27 +157,6 @@ def table_sweep(path, steps):
     return result.runs[0].val_rmse
 
 
-def measure(cores, function, *arguments):
-    """The function's value, its wall seconds, and the peak GB of its process tree."""
-    allowed = sorted(os.sched_getaffinity(0))[:cores]
-    start, peak = time.perf_counter(), 0
-    with psutil.Popen(
-        [sys.executable, __file__, "--call", json.dumps([function.__name__, *arguments])],
-        env=os.environ | ONE_THREAD | {"JAX_PLATFORMS": "cpu"},
-        stdout=subprocess.PIPE,
-        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
-    ) as process:
-        while True:
-            with contextlib.suppress(psutil.Error):
-                tree = [process, *process.children(recursive=True)]
-                # The proportional set size counts shared pages once.
-                peak = max(peak, sum(member.memory_full_info().pss for member in tree))
-            with contextlib.suppress(psutil.TimeoutExpired):
-                process.wait(0.5)
-                break
-        return json.loads(process.stdout.read()), time.perf_counter() - start, peak / 1e9
-
-
 def measure_table(count):
     inputs, outputs = ball(count, 10)
     with tempfile.TemporaryDirectory() as folder:
@@ -193,46 +165,34 @@ def measure_table(count):
         return measure(1, table_sweep, path, count // 10)[1:]
 
 
-def main(steps):
-    costs = measure(1, step_costs)[0]
-    print("| Layer sizes | Bare products, µs | Our step, µs | PyTorch's step, µs |")
-    print("|---|---|---|---|")
-    for sizes, row in zip([*PAPER, TINY], costs, strict=True):
-        print(f"| {','.join(map(str, sizes))} | {' | '.join(f'{cost:.0f}' for cost in row)} |")
-    bare, ours, _ = np.sum(costs[:-1], axis=0)
-    _, two, memory = measure(2, our_experiment, steps)
-    _, one, _ = measure(1, our_experiment, steps)
-    _, eager, _ = measure(2, torch_experiment, steps)
-    (short, small), (long, large) = measure_table(50_000), measure_table(500_000)
-    rows = [
-        ("A step of the five networks over its bare products", f"{ours / bare:.2f}"),
-        ("PyTorch's step over ours on 2,16,16,16,1", f"{costs[-1][2] / costs[-1][1]:.1f}"),
-        ("Experiment: PyTorch over ours, two cores", ratio(eager, two, "s")),
-        ("Experiment: one core over two", ratio(one, two, "s")),
-        ("Experiment: peak memory of all processes", f"{memory:.2f} GB"),
-        ("A CSV of 500,000 rows over one of 50,000: time", ratio(long, short, "s")),
-        ("The same: peak memory", ratio(large, small, "GB")),
-    ]
-    print("\n| Figure | Measured |\n|---|---|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |")
+def steps():
     print(
-        f"\nThe experiment is Figure 1 with one seed and {steps:,} batches, from start-up to the "
-        "report. Each CSV gets the same number of passes."
+        "| Layer sizes | Bare products, µs | Our step, µs | Ours over bare | PyTorch's step, µs |"
     )
+    print("|---|---|---|---|---|")
+    for sizes, (bare, ours, eager) in zip([*PAPER, TINY], measure(1, step_costs)[0], strict=True):
+        shape = ",".join(map(str, sizes))
+        print(f"| {shape} | {bare:.0f} | {ours:.0f} | {ours / bare:.2f} | {eager:.0f} |")
 
 
-def ratio(top, bottom, unit):
-    return f"{top / bottom:.2f} ({top:.3g} {unit} over {bottom:.3g} {unit})"
+def experiment(batches=20_000):
+    _, two, memory = measure(2, our_experiment, batches)
+    _, one, _ = measure(1, our_experiment, batches)
+    _, eager, _ = measure(2, torch_experiment, batches)
+    print(f"| PyTorch over ours, {batches:,} batches on two cores | {ratio(eager, two, 's')} |")
+    print(f"| One core over two | {ratio(one, two, 's')} |")
+    print(f"| Peak memory of all processes | {memory:.2f} GB |")
+
+
+def full():
+    experiment(140_000)
+
+
+def rows():
+    (short, small), (long, large) = measure_table(50_000), measure_table(500_000)
+    print(f"| A CSV of 500,000 rows over one of 50,000: time | {ratio(long, short, 's')} |")
+    print(f"| The same: peak memory | {ratio(large, small, 'GB')} |")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--full", action="store_true", help="run all 140,000 batches")
-    parser.add_argument("--call", help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.call:
-        name, *given = json.loads(options.call)
-        print(json.dumps(globals()[name](*given)))
-    else:
-        main(140_000 if options.full else 20_000)
+    main(globals(), [steps, experiment, full, rows])

@@ -20,12 +20,13 @@ from depthwidth.training.state import State
 from depthwidth.training.sweeps import schedule, sweep
 
 SPEC = """
+version = 2
 formula = "sin(3*x) * y"
 box = { x = "-1:1", y = [0, 2] }
 hidden = [[24], [8, 8]]
 seeds = 1
 rates = [0.01]
-steps = 20_000
+steps = 80_000
 train_size = 2000
 val_size = 300
 test_size = 300
@@ -90,7 +91,7 @@ def test_ctrl_c_then_sigkill_then_resuming_gives_the_same_bits(spec, uninterrupt
         assert (process.returncode, out, err) == (expected if workers == "2" else (-9, "", ""))
         wait_until(lambda children=children: all(map(has_ended, children)))
         saved = steps_saved(tmp_path)
-        assert saved < 40_000
+        assert saved < 160_000
 
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}

@@ -1,14 +1,17 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from depthwidth.training import engine
-from depthwidth.training.dataset import Dataset, Scaling
-from depthwidth.training.engine import Rows
+from depthwidth.training.dataset import Dataset, Scaling, scaled_network
 from depthwidth.training.loop import advance
+from depthwidth.training.native import code
+from depthwidth.training.native.engine import NativeEngine
 from depthwidth.training.randomness import batch_rows, initial_parameters
 from depthwidth.training.recipe import Recipe, Trial
+from depthwidth.training.rows import Rows
 from depthwidth.training.state import State
 
 # Each activation, and its derivative in terms of its value.
@@ -36,7 +39,8 @@ def finished(rows, recipe, trial):
 def reference(data, recipe, trial):
     """Backpropagation and both optimisers, from their definitions, in float64."""
     activate, slope = ACTIVATIONS[recipe.activation]
-    weights = [w.astype(float) for w in initial_parameters((3, *trial.hidden, 2), trial.seed, "he")]
+    sizes = (data.inputs.shape[1], *trial.hidden, data.outputs.shape[1])
+    weights = [w.astype(float) for w in initial_parameters(sizes, trial.seed, "he")]
     first, second = [0] * len(weights), [0] * len(weights)
     for step, batch in enumerate(batch_rows(190, recipe.batch, trial.seed, 0, recipe.steps)):
         values = [data.inputs[batch].astype(float)]
@@ -61,16 +65,69 @@ def reference(data, recipe, trial):
 
 
 @pytest.mark.parametrize(
-    ("optimizer", "activation"),
-    [("sgd", "relu"), ("sgd", "sigmoid"), ("adam", "tanh"), ("adam", "relu")],
+    ("optimizer", "activation", "only_jax"),
+    [
+        *(("sgd", "relu", False), ("adam", "relu", False), ("adam", "relu", True)),
+        *(("sgd", "sigmoid", True), ("adam", "tanh", True)),
+    ],
 )
-def test_updates_match_an_independent_float64_implementation(rows, optimizer, activation):
+def test_updates_match_an_independent_float64_implementation(rows, optimizer, activation, only_jax):
+    rows = replace(rows, only_jax=only_jax)
     recipe = Recipe(**vars(SGD) | {"optimizer": optimizer, "activation": activation})
     trial = Trial((6, 5), 3, 0.02)
     state = finished(rows, recipe, trial)
     for ours, theirs in zip(state.kept, reference(rows.dataset, recipe, trial), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
     assert abs(state.kept[-1]).max() > 1e-2
+
+
+@pytest.mark.parametrize(("lanes", "sums"), [(16, 24), (8, 12), (4, 12)])
+@pytest.mark.parametrize(
+    ("sizes", "batch"), [((1, 1, 1), 1), ((35, 128, 17, 3), 13), ((16, 81, 5, 33, 18), 25)]
+)
+def test_generated_code_is_right_for_every_size_of_vector_and_remainder(
+    sizes, batch, lanes, sums, monkeypatch
+):
+    host = code.processor()._replace(lanes=lanes, sums=sums)
+    monkeypatch.setattr(code, "processor", lambda: host)
+    rng = np.random.default_rng(1)
+    inputs, outputs = (rng.standard_normal((190, n), np.float32) for n in (sizes[0], sizes[-1]))
+    rows = Rows(Dataset(inputs, outputs, range(190), range(0), range(0), None, None))
+    recipe, trial = replace(SGD, batch=batch, steps=6), Trial(sizes[1:-1], 3, 0.005)
+    native, start = NativeEngine(sizes, recipe), initial_parameters(sizes, 3, "he")
+    steps = batch_rows(190, batch, 3, 0, 6), recipe.rates(trial.rate, 0, 6)
+    trained, _ = native.train(rows, start, native.initial_moments(start), *steps)
+    for ours, theirs in zip(trained, reference(rows.dataset, recipe, trial), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-6)
+    expected = scaled_network(trained, "relu")(inputs[7:])
+    np.testing.assert_allclose(native.predict(rows, trained, range(7, 190)), expected, atol=1e-5)
+    with pytest.raises(IndexError):
+        native.predict(rows, trained, range(7, 191))
+
+
+def test_either_engine_goes_on_from_the_others_checkpoint(rows):
+    recipe, trial = replace(SGD, optimizer="adam"), Trial((6, 5), 1, 0.02)
+    state, turn = State(), 0
+    while state.status == "running":
+        turn += 1
+        state = advance(replace(rows, only_jax=turn % 2 == 0), recipe, trial, state, 0)
+    np.testing.assert_allclose(state.curve_val, finished(rows, recipe, trial).curve_val, rtol=1e-4)
+
+
+def test_several_targets_choose_their_weights_on_a_common_scale(rows):
+    # On the held-out rows, training helps the large target and harms the small one.
+    outputs = rows.dataset.inputs[:, :2].copy()
+    outputs[190:, 1] *= -1
+    scaling = Scaling(np.zeros(2), np.array([1e-4, 1]))
+    data = replace(rows.dataset, outputs=outputs, output_scaling=scaling)
+    raw, standard = (
+        finished(Rows(replace(data, standardised=on)), Recipe(400), Trial((12,), 0, 0.003))
+        for on in (False, True)
+    )
+    assert raw.curve_val == standard.curve_val
+    assert raw.rmse["val"] < standard.rmse["val"]
+    assert standard.target_mse["val"][1] < 0.8 * raw.target_mse["val"][1]
+    assert standard.standard_rmse["val"] == pytest.approx(min(standard.standard_curve["val"]))
 
 
 def test_errors_are_those_of_the_network_in_the_targets_units(rows):

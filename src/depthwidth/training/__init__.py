@@ -1,1 +1,1 @@
-"""Training one network. Only `engine` imports JAX, and only worker processes import it."""
+"""Training networks: one at a time here, and many shapes in `sweeps`."""

@@ -1,8 +1,8 @@
-"""The compiled part of training: up to a thousand updates at a time, and a forward pass."""
+"""Training with JAX, on any device: up to a thousand updates at a time, and a forward pass."""
 
 import platform
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import jax
@@ -11,20 +11,15 @@ import numpy as np
 import optax
 from numpy.typing import NDArray
 
-from depthwidth.training.dataset import Dataset, Floats32
-from depthwidth.training.recipe import Recipe, count_parameters
-
-Arrays = list[Any]
+from depthwidth.training.dataset import Floats32
+from depthwidth.training.recipe import Recipe
+from depthwidth.training.rows import Arrays, Rows
 
 _ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "relu": jax.nn.relu,
     "sigmoid": jax.nn.sigmoid,
     "tanh": jnp.tanh,
 }
-# A stretch cannot be interrupted, so these keep one to a fraction of a second.
-_STRETCH_PRODUCTS = 4 * 10**9
-_STRETCH_STEPS = 1000
-_STRETCH_ROWS = 1 << 20
 # Kernels chosen by timing, or sums in arrival order, would make a resumed run differ.
 _REPEATABLE_ON_GPU: dict[str, Any] = {
     "xla_gpu_deterministic_ops": True,
@@ -35,30 +30,11 @@ _SMALL_BATCH = 128
 _WITHOUT_YNNPACK: dict[str, Any] = {"xla_cpu_experimental_ynn_fusion_type": ""}
 
 
-class Rows:
-    """A dataset on a device. On a CPU the arrays are shared, not copied."""
-
-    def __init__(self, dataset: Dataset, slot: int = 0) -> None:
-        devices = jax.local_devices()
-        self.dataset = dataset
-        self.device = devices[slot % len(devices)]
-        self.inputs, self.outputs = self.put([dataset.inputs, dataset.outputs])
-
-    def put(self, arrays: Sequence[NDArray[Any]]) -> Arrays:
-        return [jax.device_put(np.asarray(array), self.device) for array in arrays]
-
-
-class Engine:
-    """Compiled functions for one shape, which all its seeds and learning rates share.
-
-    `stretch` is the most updates that one call of `train` makes.
-    """
+class JaxEngine:
+    """Compiled functions for one shape, which all its seeds and learning rates share."""
 
     def __init__(self, sizes: tuple[int, ...], recipe: Recipe) -> None:
-        products = count_parameters(sizes[0], sizes[1:-1], sizes[-1]) * recipe.batch
-        self.stretch = max(
-            1, min(_STRETCH_STEPS, _STRETCH_PRODUCTS // products, _STRETCH_ROWS // recipe.batch)
-        )
+        self._stretch = recipe.stretch(sizes)
         on_gpu = jax.default_backend() == "gpu"
         self._block = max(64, min(1 << 16, (1 << (26 if on_gpu else 19)) // max(sizes)))
         self._activate = _ACTIVATIONS[recipe.activation]
@@ -74,6 +50,9 @@ class Engine:
         self._train = jax.jit(self._steps, compiler_options=options or tuned)
         self._predict = jax.jit(self._forward_block, static_argnums=3, compiler_options=options)
 
+    def device(self, rows: Rows) -> str:
+        return str(rows.device.device_kind)
+
     def initial_moments(self, parameters: Sequence[Floats32]) -> list[NDArray[Any]]:
         shapes = jax.tree.leaves(jax.eval_shape(self._optimizer.init, list(parameters)))
         return [np.zeros(leaf.shape, leaf.dtype) for leaf in shapes]
@@ -86,24 +65,29 @@ class Engine:
         batches: NDArray[np.int32],
         rates: NDArray[np.float64],
     ) -> tuple[Arrays, Arrays]:
-        """One update for each row of `batches`, of which there are at most `stretch`."""
+        """One update for each row of `batches`, of which there are at most `Recipe.stretch`."""
         count = len(batches)
-        padded_batches = np.zeros((self.stretch, batches.shape[1]), np.int32)
-        padded_rates = np.zeros(self.stretch, np.float32)
+        padded_batches = np.zeros((self._stretch, batches.shape[1]), np.int32)
+        padded_rates = np.zeros(self._stretch, np.float32)
         padded_batches[:count], padded_rates[:count] = batches, rates
         updated: tuple[Arrays, Arrays] = self._train(
-            parameters, moments, rows.inputs, rows.outputs, padded_batches, padded_rates, count
+            *map(rows.put, (parameters, moments)),
+            *rows.on_device,
+            padded_batches,
+            padded_rates,
+            count,
         )
         jax.block_until_ready(updated)  # type: ignore[no-untyped-call]
         return updated
 
     def predict(self, rows: Rows, parameters: Arrays, span: range) -> Floats32:
-        total = len(rows.inputs)
+        inputs, parameters = rows.on_device[0], rows.put(parameters)
+        total = len(inputs)
         block = min(self._block, len(rows.dataset.val))
         starts = range(span.start, span.stop, block)
         # The last block is moved back to fit, so that one compiled size serves all.
         firsts = [min(start, total - block) for start in starts]
-        blocks = [self._predict(parameters, rows.inputs, first, block) for first in firsts]
+        blocks = [self._predict(parameters, inputs, first, block) for first in firsts]
         return np.concatenate(
             [
                 np.asarray(values)[start - first : span.stop - first]
@@ -160,6 +144,3 @@ def _small_batch_options() -> dict[str, Any] | None:
     except jax.errors.JaxRuntimeError:  # The option is experimental, and a later XLA may drop it.
         return None
     return _WITHOUT_YNNPACK
-
-
-engine_for = lru_cache(maxsize=16)(Engine)

@@ -1,13 +1,12 @@
 """Training in worker processes. A job is a few seconds of one trial, which any worker can do."""
 
 import contextlib
-import importlib.util
-import os
+import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +15,11 @@ from depthwidth.core.errors import InputError
 from depthwidth.core.pool import Pool, task_pool
 from depthwidth.core.pool.local import worker_slot
 from depthwidth.training.dataset import Dataset
+from depthwidth.training.loop import advance
 from depthwidth.training.recipe import Recipe, Trial
+from depthwidth.training.rows import Rows, accelerators, may_have_accelerators
 from depthwidth.training.state import State
 
-if TYPE_CHECKING:
-    from depthwidth.training.engine import Rows
-
-_JAX_SETTINGS = {"PJRT_NPROC": "1", "JAX_ENABLE_X64": "0", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 _MAP_FROM_BYTES = 1 << 24
 
 
@@ -36,10 +33,10 @@ class Machines:
     def pool(self, trials: int) -> contextlib.AbstractContextManager[Pool]:
         """By default it has one worker for each GPU, or else one for each core."""
         workers = self.workers
-        if self == Machines() and importlib.util.find_spec("jax_plugins"):
-            with task_pool(1, prepare=start_jax) as scout:
+        if self == Machines() and may_have_accelerators():
+            with task_pool(1) as scout:
                 workers = next(scout.map(_accelerators, [None])) or None
-        return task_pool(workers, self.scheduler, trials, start_jax)
+        return task_pool(workers, self.scheduler, trials, _load_libraries)
 
 
 @dataclass
@@ -48,6 +45,7 @@ class SharedRows:
 
     dataset: Dataset
     files: dict[str, Path]
+    only_jax: bool
     version: str = __version__
 
     @cached_property
@@ -61,20 +59,17 @@ class SharedRows:
         return replace(self.dataset, **mapped)
 
     @cached_property
-    def rows(self) -> "Rows":
-        start_jax()
-        from depthwidth.training.engine import Rows
-
-        return Rows(self.loaded, worker_slot())
+    def rows(self) -> Rows:
+        return Rows(self.loaded, worker_slot(), self.only_jax)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SharedRows, (self.dataset, self.files, self.version)
+        return SharedRows, (self.dataset, self.files, self.only_jax, self.version)
 
 
 @contextlib.contextmanager
-def shared_rows(dataset: Dataset, scratch: Path | None) -> Iterator[SharedRows]:
+def shared_rows(dataset: Dataset, scratch: Path | None, only_jax: bool) -> Iterator[SharedRows]:
     """Large rows go in files under `scratch` that all workers map, if the disk has room."""
-    shared = SharedRows(dataset, {})
+    shared = SharedRows(dataset, {}, only_jax)
     files = {n: scratch.absolute() / f".{n}.npy" for n in ("inputs", "outputs")} if scratch else {}
     try:
         if files and dataset.inputs.nbytes >= _MAP_FROM_BYTES:
@@ -82,7 +77,7 @@ def shared_rows(dataset: Dataset, scratch: Path | None) -> Iterator[SharedRows]:
                 for name, path in files.items():
                     np.save(path, getattr(dataset, name))
                 empty = np.empty(0, np.float32)
-                shared = SharedRows(replace(dataset, inputs=empty, outputs=empty), files)
+                shared = SharedRows(replace(dataset, inputs=empty, outputs=empty), files, only_jax)
         yield shared
     finally:
         for path in files.values():
@@ -97,22 +92,12 @@ def run_job(
         from depthwidth.training.finishing import with_polish
 
         return with_polish(shared.loaded, recipe.activation, state)
-    rows = shared.rows
-    from depthwidth.training.loop import advance
-
-    return advance(rows, recipe, trial, state, seconds)
+    return advance(shared.rows, recipe, trial, state, seconds)
 
 
-def start_jax() -> None:
-    """Load JAX for float32 on one thread. That takes effect if it has not started already."""
-    os.environ.update(_JAX_SETTINGS)
-    import jax
-
-    jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]
-    importlib.import_module("depthwidth.training.engine")
+def _load_libraries() -> None:
+    importlib.import_module("depthwidth.training.native.engine")
 
 
 def _accelerators(*_: object) -> int:
-    import jax
-
-    return 0 if jax.default_backend() == "cpu" else jax.local_device_count()
+    return accelerators()

@@ -4,19 +4,47 @@ import copy
 import math
 import time
 from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from depthwidth.training.engine import Arrays, Engine, Rows, engine_for
 from depthwidth.training.measuring import record_errors
 from depthwidth.training.randomness import batch_rows, initial_parameters
-from depthwidth.training.recipe import Recipe, Trial
+from depthwidth.training.recipe import Recipe, Trial, count_parameters
+from depthwidth.training.rows import Arrays, Rows, accelerators, start_jax
 from depthwidth.training.state import State, Status
 
+if TYPE_CHECKING:
+    from depthwidth.training.engine import JaxEngine
+    from depthwidth.training.native.engine import NativeEngine
+
+Engine: TypeAlias = "JaxEngine | NativeEngine"
+
+# Past these, a step's numbers outgrow the processor's cache, and XLA's products are as fast.
+_NATIVE_PARAMETERS, _NATIVE_VALUES, _NATIVE_LAYERS = 100_000, 250_000, 12
 CURVE_ROWS = 10_000
 _FLAT_EVALUATIONS_TO_STOP = 5
 _FLAT_RATIO = 1e-6
 _DIVERGED_RATIO = 10
+
+
+@lru_cache(maxsize=16)
+def engine_for(sizes: tuple[int, ...], recipe: Recipe, only_jax: bool = False) -> Engine:
+    """Generated machine code for a small ReLU network on a CPU, and JAX for any other."""
+    is_small = (
+        count_parameters(sizes[0], sizes[1:-1], sizes[-1]) <= _NATIVE_PARAMETERS
+        and recipe.batch * sum(sizes) <= _NATIVE_VALUES
+        and len(sizes) <= _NATIVE_LAYERS
+    )
+    if is_small and recipe.activation == "relu" and not (only_jax or accelerators()):
+        from depthwidth.training.native.engine import NativeEngine
+
+        return NativeEngine(sizes, recipe)
+    start_jax()
+    from depthwidth.training.engine import JaxEngine
+
+    return JaxEngine(sizes, recipe)
 
 
 def advance(rows: Rows, recipe: Recipe, trial: Trial, state: State, seconds: float) -> State:
@@ -27,20 +55,20 @@ def advance(rows: Rows, recipe: Recipe, trial: Trial, state: State, seconds: flo
     deadline = time.monotonic() + seconds
     data = rows.dataset
     sizes = (data.inputs.shape[1], *trial.hidden, data.outputs.shape[1])
-    engine = engine_for(sizes, recipe)
+    engine = engine_for(sizes, recipe, rows.only_jax)
     state = copy.deepcopy(state)
     if not state.parameters:
         state.parameters = initial_parameters(sizes, trial.seed, recipe.init)
         state.moments = engine.initial_moments(state.parameters)
-    if rows.device.device_kind not in state.devices:
-        state.devices.append(rows.device.device_kind)
-    parameters, moments = rows.put(state.parameters), rows.put(state.moments)
+    if engine.device(rows) not in state.devices:
+        state.devices.append(engine.device(rows))
+    parameters, moments = state.parameters, state.moments
     evaluations = recipe.evaluation_steps(len(data.train[:CURVE_ROWS]) + len(data.val))
     with np.errstate(over="ignore", invalid="ignore"):
         while True:
             due = min(s for s in evaluations if s > max(state.curve_steps, default=-1))
             if state.step < due:
-                start, stop = state.step, min(due, state.step + engine.stretch)
+                start, stop = state.step, min(due, state.step + recipe.stretch(sizes))
                 batches = batch_rows(len(data.train), recipe.batch, trial.seed, start, stop)
                 rates = recipe.rates(trial.rate, start, stop)
                 parameters, moments = engine.train(rows, parameters, moments, batches, rates)
@@ -94,8 +122,7 @@ def _finish(engine: Engine, rows: Rows, state: State, status: Status) -> State:
     unmeasured = replace(state, status=status, parameters=[], moments=[])
     state = copy.deepcopy(unmeasured)
     if status != "diverged":
-        kept = rows.put(state.kept)
-        record_errors(state, rows.dataset, lambda span: engine.predict(rows, kept, span))
+        record_errors(state, rows.dataset, lambda span: engine.predict(rows, state.kept, span))
     if status == "diverged" or not math.isfinite(sum(state.rmse.values())):
         return replace(unmeasured, status="diverged", kept=[])
     return state

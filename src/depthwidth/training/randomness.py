@@ -29,14 +29,18 @@ def batch_rows(rows: int, batch: int, seed: int, start: int, stop: int) -> NDArr
     epochs = max(1, _ROWS_SHUFFLED_AT_ONCE // rows)
     length = epochs * rows
     first, last = start * batch, stop * batch
+    shuffled = _shuffled_small if rows <= _ROWS_SHUFFLED_AT_ONCE else _shuffled_large
     pieces = [
-        _shuffled(rows, epochs, seed, block)[max(0, first - block * length) : last - block * length]
+        shuffled(rows, epochs, seed, block)[max(0, first - block * length) : last - block * length]
         for block in range(first // length, (last - 1) // length + 1)
     ]
     return np.concatenate(pieces).reshape(stop - start, batch)
 
 
-@lru_cache(maxsize=1)
 def _shuffled(rows: int, epochs: int, seed: int, block: int) -> NDArray[np.int32]:
     ordered = np.tile(np.arange(rows, dtype=np.int32), (epochs, 1))
     return np.random.default_rng([_BATCHES, seed, block]).permuted(ordered, axis=1).ravel()
+
+
+# Every shape and rate of a seed takes the rows in the same order, so small orders are kept.
+_shuffled_small, _shuffled_large = lru_cache(maxsize=64)(_shuffled), lru_cache(maxsize=1)(_shuffled)

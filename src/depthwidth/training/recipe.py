@@ -12,6 +12,7 @@ _FEWEST_EVALUATIONS, _MOST_EVALUATIONS = 12, 40
 # Evaluating then takes about a tenth of the time.
 _ROWS_TRAINED_FOR_EACH_EVALUATED = 4
 _WARM_UP_SHARE = 0.02
+_STRETCH_STEPS, _STRETCH_PRODUCTS, _STRETCH_ROWS = 1000, 4 * 10**9, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ class Recipe:
         else:
             shares = np.ones(len(steps))
         return np.maximum(rate * shares, self.min_rate, dtype=np.float64)
+
+    def stretch(self, sizes: tuple[int, ...]) -> int:
+        """The most steps to make in one call, which cannot be interrupted: under a second's."""
+        products = count_parameters(sizes[0], sizes[1:-1], sizes[-1]) * self.batch
+        most = min(_STRETCH_STEPS, _STRETCH_PRODUCTS // products, _STRETCH_ROWS // self.batch)
+        return max(1, most)
 
     def evaluation_steps(self, rows: int) -> list[int]:
         """When errors are measured on `rows` rows: evenly, and more often at the start."""

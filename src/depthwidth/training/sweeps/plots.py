@@ -64,6 +64,7 @@ def plot_sizes(result: SweepResult, ax: Axes | None = None, target: str | None =
     (mark,) = ax.plot(*place(marked), " ", color="black", label=f"{role}: {_short(marked)}")
     mark.set(**ring)
     errors = [error(run) for shape in shapes for run in shape.good]
+    ax.set_ylim(*_padded(errors))
     errors += _draw_levels(ax, result, target, min(errors) / _FAR, max(errors) * _FAR)
     ax.set_xlim(*_padded([getattr(shape, size_by) for shape in shapes]))
     ax.set_ylim(*_padded(errors))

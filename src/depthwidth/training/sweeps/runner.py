@@ -58,11 +58,11 @@ def _train(
         @cache
         def pool() -> Pool:
             scratch = None if machines.scheduler else store.folder
-            workers().share(stack.enter_context(shared_rows(data, scratch)))
+            workers().share(stack.enter_context(shared_rows(data, scratch, study.version == 1)))
             return workers()
 
         if not store.has_results():
-            # Workers start first, so that they load JAX while the rows are drawn.
+            # Workers start first, so that they load their libraries while the rows are drawn.
             workers()
         data = study.source.dataset()
         store.begin(study.trials)

@@ -18,8 +18,8 @@ CHECKPOINT_SECONDS = 2.0
 _LARGE_NETWORK = 400_000
 # Work is counted in products of a weight and an input. These are a step's fixed cost, and what
 # compiling a shape costs.
-_STEP_OVERHEAD = 150_000
-_COMPILING = 20_000_000_000
+_STEP_OVERHEAD = 100_000
+_COMPILING = 10_000_000_000
 
 
 @dataclass(frozen=True)

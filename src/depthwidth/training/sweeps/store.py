@@ -28,6 +28,7 @@ from depthwidth.training.sweeps.runs import FIGURES
 from depthwidth.training.sweeps.shapes import stem
 
 _FORMAT = "depthwidth sweep"
+_LIBRARIES = ("jax", "jaxlib", "optax", "llvmlite", "numpy", "scikit-learn")
 _MAX_JSON_BYTES = 1 << 28
 _OUR_NAMES = (
     *("results.json", "results.csv", "curves.csv", "report.html", "checkpoints", "networks"),
@@ -38,7 +39,7 @@ _TARGET_COLUMNS = ("val_rmse", "test_rmse", "val_r2", "test_r2")
 
 
 def environment() -> dict[str, str]:
-    versions = {name: metadata.version(name) for name in ("jax", "jaxlib", "optax", "numpy")}
+    versions = {name: metadata.version(name) for name in _LIBRARIES}
     return {
         "depthwidth": __version__,
         "python": platform.python_version(),

@@ -27,7 +27,8 @@ class Study:
     """A trial is one shape, seed and learning rate. A run is a shape and seed at its best rate.
 
     A study of `version` 1 keeps that version's rules: its default shapes, a fixed grid of rates,
-    numbered identifiers as inputs, and weights and rates chosen in the targets' own units.
+    numbered identifiers as inputs, JAX for every step, and weights and rates that are chosen in the
+    targets' own units.
     """
 
     def __init__(self, options: Mapping[str, Any], version: int = reading.VERSION) -> None:
