@@ -9,6 +9,7 @@ import pytest
 from exact_values import function_of, holds, interval, number, random_formula
 
 from depthwidth.core.errors import InputError
+from depthwidth.exchange.targets import read_target
 from depthwidth.target import make_target
 from depthwidth.target.formula.enclosure import enclose
 from depthwidth.target.formula.graph import jumps
@@ -32,7 +33,8 @@ def random_branches(rng, depth):
         return rng.choice([random_formula(rng, depth=1), "x", "y", "1", "0"])
     a, b = (random_branches(rng, rng.randrange(depth)) for _ in range(2))
     pattern = rng.choice(["({a} if {c} else {b})"] * 3 + ["(({c})*{a} + {b})", "({a} * sin({b}))"])
-    return pattern.format(a=a, b=b, c=random_condition(rng))
+    nested = f"{random_branches(rng, depth - 1)} < 0.3" if rng.random() < 0.15 else ""
+    return pattern.format(a=a, b=b, c=nested or random_condition(rng))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -99,3 +101,14 @@ def test_the_graph_grows_linearly_with_branches_in_different_inputs():
         len(make_target("sum(sign(v)*v^2)", {f"v[{n}]": (-1, 1)}).formula.nodes) for n in (10, 100)
     ]
     assert sizes[1] <= 10 * sizes[0]
+
+
+def test_a_long_chain_of_branches_on_earlier_branches_is_joined(tmp_path):
+    steps = [f"s{k + 1} = where(s{k} > 0.25, sin(s{k} - 0.25), 0.25 - s{k})" for k in range(24)]
+    (path := tmp_path / "chain.txt").write_text("\n".join(["s0 in -1:1", *steps, "output s24"]))
+    target, points = read_target(None, None, None, None, model=path), np.linspace(-1, 1, 33)
+    assert not any(map(jumps, target.formula.nodes))
+    state = points
+    for _ in steps:
+        state = np.where(state > 0.25, np.sin(state - 0.25), 0.25 - state)
+    assert target(points)[:, 0] == pytest.approx(state, abs=1e-13)

@@ -15,13 +15,14 @@ from itertools import pairwise
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import Rational, float_down
 from depthwidth.target.formula.builder import ONE, ZERO, Scalar, number
-from depthwidth.target.formula.conditions import Solver, Variable, cells_of
+from depthwidth.target.formula.conditions import Place, Solver, Variable, by_variable, cells_of
 from depthwidth.target.formula.editor import Editor, Substitution, is_zero, without_zeros
 from depthwidth.target.formula.graph import Indicator, Linear, Product, domain_of, operands
 
 # A round takes one variable of each part of the formula. After the patient rounds, a part with a
 # jump no longer waits for a term that might cancel it.
 _ROUNDS, _PATIENT_ROUNDS = 16, 4
+_TRUTHS = number(ZERO), number(ONE)
 _HALF, _ROUNDING = Fraction(1, 2), Rational(1, 1 << 64)
 
 
@@ -30,30 +31,23 @@ def without_branches(editor: Editor, outputs: Sequence[Scalar]) -> list[Scalar]:
     outputs = list(outputs)
     for count in range(_ROUNDS):
         nodes = editor.beneath(outputs)
-        solver, solved = Solver(editor, nodes), {}
-        for position in _first_comparisons(editor, nodes):
+        if not (comparisons := _comparisons(editor, nodes)):
+            break
+        solver, solved = Solver(editor, nodes), Substitution(editor, {})
+        for position in comparisons:
             editor.label, node = editor.label_of(position), editor.node(position)
             assert isinstance(node, Indicator)
-            solved[position] = solver.below(editor.value(node.argument), number(ZERO), node.strict)
-        if not solved:
-            break
-        changed = {at: value for at, value in solved.items() if value != editor.value(at)}
-        roots = list(map(editor.position, map(Substitution(editor, changed), outputs)))
+            value = solver.below(editor.value(node.argument), number(ZERO), node.strict)
+            if value != editor.value(position):
+                solved.add(position, solved(value))
+        roots = [editor.position(solved(output)) for output in outputs]
         outputs = _Round(editor, roots, count < _PATIENT_ROUNDS).outputs()
     return outputs
 
 
-def _first_comparisons(editor: Editor, nodes: Sequence[int]) -> list[int]:
-    """The comparisons that are not jumps already, and that compare no others."""
-    first, above = [], set[int]()
-    for position in nodes:
-        node = editor.node(position)
-        if not above.isdisjoint(operands(node)):
-            above.add(position)
-        elif isinstance(node, Indicator) and position not in editor.jumps:
-            first.append(position)
-            above.add(position)
-    return first
+def _comparisons(editor: Editor, nodes: Sequence[int]) -> list[int]:
+    """Those that are still to be taken apart."""
+    return [at for at in nodes if isinstance(editor.node(at), Indicator) and at not in editor.jumps]
 
 
 @dataclass
@@ -69,10 +63,13 @@ class _Cases:
     @cached_property
     def _own(self) -> tuple[Scalar, list[Scalar]]:
         """The terms that all cells have, and the rest of each."""
-        shared = set(self.cells[0].terms).intersection(*(cell.terms for cell in self.cells))
-        rest = [tuple(term for term in cell.terms if term not in shared) for cell in self.cells]
-        own = [Scalar(terms, cell.constant) for terms, cell in zip(rest, self.cells, strict=True)]
-        return Scalar(tuple(sorted(shared)), ZERO), own
+        distinct = {id(cell): cell for cell in self.cells}
+        shared = set.intersection(*(set(cell.terms) for cell in distinct.values()))
+        own = {
+            key: Scalar(tuple(term for term in cell.terms if term not in shared), cell.constant)
+            for key, cell in distinct.items()
+        }
+        return Scalar(tuple(sorted(shared)), ZERO), [own[id(cell)] for cell in self.cells]
 
     @cached_property
     def sides(self) -> dict[int, list[Scalar]]:
@@ -125,7 +122,7 @@ class _Cases:
         for cut, values in self.sides.items():
             nodes = editor.beneath(values)
             # A comparison that is still to be taken apart may rule the fault out.
-            for position in () if _first_comparisons(editor, nodes) else nodes:
+            for position in () if _comparisons(editor, nodes) else nodes:
                 node = editor.node(position)
                 domain = None if editor.varies(position) else domain_of(node)
                 found = domain and editor.interval(editor.value(operands(node)[0]))
@@ -150,22 +147,40 @@ class _Round:
 
     def outputs(self) -> list[Scalar]:
         editor = self._editor
-        comparisons = _first_comparisons(editor, self._nodes)
-        cells = cells_of(editor, comparisons)
-        unsorted = set(comparisons) - cells.keys()
-        editor.jumps.update(unsorted)
-        # A comparison of constants has one cell.
-        nowhere = Variable(editor, editor.input(0), (), -1)
+        groups = by_variable(editor, _comparisons(editor, self._nodes))
+        leaders = {min(group): group for group in groups}
         for position in self._nodes:
-            if position in cells:
-                variable, values = cells[position]
-                cases = _Cases(editor, variable, [number(Fraction(value)) for value in values])
-                self._found[position] = self._settled(cases, [])
-            elif position in unsorted and (side := editor.sign(editor.value(position))) is not None:
-                self._found[position] = _Cases(editor, nowhere, [number(Fraction(side))])
-            elif not self._found.keys().isdisjoint(operands(editor.node(position))):
+            if position in leaders:
+                self._start(position, leaders[position])
+            parts = operands(editor.node(position))
+            if position not in self._found and not self._found.keys().isdisjoint(parts):
                 self._found[position] = self._applied(position)
         return list(map(self._joined, self._roots))
+
+    def _start(self, leader: int, group: dict[int, Place]) -> None:
+        """Makes the cases of all the comparisons of one variable."""
+        editor, (argument,) = self._editor, operands(self._editor.node(leader))
+        editor.label, found = editor.label_of(argument), self._of(argument)
+        # The variable may have had branches of its own. Unless they are joined, this must wait.
+        if isinstance(found, _Cases) and not (found.is_continuous or found.early):
+            return
+        place = group[leader]
+        value = editor.combine([(1 / place.scale, self._joined(argument)), (ONE, place.cut)])
+        variable, fixed = editor.separated(value)
+        moved = {
+            position: Place(variable, editor.difference(own.cut, fixed), own.scale)
+            for position, own in group.items()
+        }
+        cells = cells_of(editor, moved, rank=leader) if variable.terms else {}
+        for position, (shared, values) in cells.items():
+            editor.label = editor.label_of(position)
+            cases = _Cases(editor, shared, [_TRUTHS[value] for value in values])
+            self._found[position] = self._settled(cases, [])
+        for position in group.keys() - cells.keys():
+            editor.jumps.add(position)
+            if (side := editor.sign(editor.value(position))) is not None:
+                one_cell = Variable(editor, variable, (), rank=-1)
+                self._found[position] = _Cases(editor, one_cell, [_TRUTHS[side]])
 
     def _of(self, position: int) -> Scalar | _Cases:
         return self._found.get(position) or self._editor.value(position)
@@ -190,10 +205,14 @@ class _Round:
             self._set_aside(position, parts, indices)
         if variable is None:
             return editor.applied(position, [_in_cell(part, 0) for part in parts])
-        cells = []
+        cells: list[Scalar] = []
+        split = [part for part in parts if isinstance(part, _Cases)]
         for cell in range(2 * len(variable.cuts) + 1):
+            if cell and all(part.cells[cell] is part.cells[cell - 1] for part in split):
+                cells.append(cells[-1])
+                continue
             arguments = [_in_cell(part, cell) for part in parts]
-            zeros = [part.cells[cell] for part in parts if isinstance(part, _Cases)]
+            zeros = [part.cells[cell] for part in split]
             # A branch that is not taken need not be defined.
             zero = next(filter(is_zero, zeros), None) if isinstance(node, Product) else None
             cells.append(zero or editor.applied(position, arguments))

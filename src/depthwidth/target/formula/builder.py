@@ -231,11 +231,12 @@ class GraphBuilder:
         shape: tuple[object, ...] = (value.constant, *weights)
         return len(weights) == len(value.terms) and shape in ((0,), (1,), (0, 1), (1, -1))
 
-    def unvisited(self, roots: Iterable[int], visited: Container[int]) -> list[int]:
-        """The nodes to compute, in order, to reach `roots` from those already visited."""
+    def unvisited(self, roots: Iterable[int], visited: Container[int], first: int = 0) -> list[int]:
+        """The nodes to compute, in order, to reach `roots` from those visited or before `first`."""
         found, pending = set(), list(roots)
         while pending:
-            if (position := pending.pop()) not in found and position not in visited:
+            position = pending.pop()
+            if position >= first and position not in found and position not in visited:
                 found.add(position)
                 pending += operands(self._nodes[position])
         return sorted(found)

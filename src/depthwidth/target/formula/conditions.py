@@ -1,10 +1,11 @@
 """Reading comparisons as places on a variable: abs(x) < 1 cuts the variable x at -1 and at 1."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
+from typing import NamedTuple
 
 from depthwidth.core.rigor import Interval, Rational
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, Scalar, number
@@ -22,7 +23,15 @@ from depthwidth.target.formula.ranges import NoRange, Ranges
 from depthwidth.target.functions import FUNCTIONS
 
 MAX_CUTS = 256
-_DEEPEST = 16
+_DEEPEST, _LONGEST_SEARCHED = 16, 40
+
+
+class Place(NamedTuple):
+    """A comparison's argument is scale·(variable - cut)."""
+
+    variable: Scalar
+    cut: Scalar
+    scale: Fraction
 
 
 class Variable:
@@ -33,13 +42,14 @@ class Variable:
 
     def __init__(self, editor: Editor, value: Scalar, cuts: Sequence[Scalar], rank: int) -> None:
         self._editor, self.value, self.cuts, self.rank = editor, value, cuts, rank
-        self._pivot = _pivot(editor, value)
         self._kept: dict[tuple[int, int], Substitution] = {}
 
     def kept_between(self, first: int, last: int) -> Substitution:
         """Clips the variable to two of its cuts. An index past either end leaves that side open."""
         if (first, last) not in self._kept:
-            solved = self._editor.solved_for(self._pivot, self.value, self._clipped(first, last))
+            solved = self._editor.solved_for(
+                _pivot(self._editor, self.value), self.value, self._clipped(first, last)
+            )
             self._kept[first, last] = Substitution(self._editor, solved)
         return self._kept[first, last]
 
@@ -59,9 +69,8 @@ class Variable:
 
 def _pivot(editor: Editor, value: Scalar) -> int:
     """The term to solve for: part of no other, an input if one is, and of the widest range."""
-    inner = set(
-        editor.unvisited((at for t, _ in value.terms for at in operands(editor.node(t))), ())
-    )
+    parts = [part for term, _ in value.terms for part in operands(editor.node(term))]
+    inner = set(editor.unvisited(parts, (), first=value.terms[0][0]))
 
     def merit(term: tuple[int, Fraction]) -> tuple[bool, bool, Rational]:
         found = editor.interval(Scalar((term,), ZERO))
@@ -71,50 +80,58 @@ def _pivot(editor: Editor, value: Scalar) -> int:
     return max(value.terms, key=merit)[0]
 
 
-def cells_of(editor: Editor, comparisons: Iterable[int]) -> dict[int, tuple[Variable, list[int]]]:
-    """For each comparison, its variable and its value in each cell that the box reaches."""
-    groups: defaultdict[object, list[tuple[int, Scalar, Scalar, bool]]] = defaultdict(list)
+def by_variable(editor: Editor, comparisons: Iterable[int]) -> list[dict[int, Place]]:
+    """The comparisons in groups that have one variable, each with its place on that variable."""
+    groups: defaultdict[object, dict[int, Place]] = defaultdict(dict)
     for position in comparisons:
         (argument,) = operands(editor.node(position))
         editor.label = editor.label_of(argument)
         varying, fixed = editor.separated(editor.value(argument))
-        if varying.terms:
-            scale = varying.terms[0][1]
-            value, cut = editor.scaled(1 / scale, varying), editor.scaled(-1 / scale, fixed)
-            groups[value.terms].append((position, value, cut, scale > 0))
-    found = {}
-    for rank, group in enumerate(groups.values()):
-        value = group[0][1]
-        places = {(cut.terms, cut.constant): editor.interval(cut) for _, _, cut, _ in group}
-        known = {key: place for key, place in places.items() if place is not None}
-        reach = _reach(editor, value)
-        inside = [key for key, at in known.items() if not reach or reach.meet(at).radius >= 0]
-        inside.sort(key=lambda key: known[key].lo)
-        is_ordered = all(known[low].hi < known[high].lo for low, high in pairwise(inside))
-        if len(known) < len(places) or len(inside) > MAX_CUTS or not is_ordered:
-            continue
-        variable = Variable(editor, value, [Scalar(*key) for key in inside], rank)
-        cells, indices = (
-            range(2 * len(inside) + 1),
-            {key: 2 * i + 1 for i, key in enumerate(inside)},
+        scale = varying.terms[0][1] if varying.terms else ONE
+        place = Place(editor.scaled(1 / scale, varying), editor.scaled(-1 / scale, fixed), scale)
+        groups[place.variable.terms][position] = place
+    return list(groups.values())
+
+
+def cells_of(
+    editor: Editor, group: Mapping[int, Place], rank: int
+) -> dict[int, tuple[Variable, list[int]]]:
+    """For each comparison of a group, the variable and its value in each cell that the box reaches.
+
+    Empty if the cuts are too many, or cannot be put in order.
+    """
+    value, found = next(iter(group.values())).variable, {}
+    places = {(cut.terms, cut.constant): editor.interval(cut) for _, cut, _ in group.values()}
+    known = {key: place for key, place in places.items() if place is not None}
+    reach = _reach(editor, value)
+    inside = [key for key, at in known.items() if not reach or reach.meet(at).radius >= 0]
+    inside.sort(key=lambda key: known[key].lo)
+    is_ordered = all(known[low].hi < known[high].lo for low, high in pairwise(inside))
+    if len(known) < len(places) or len(inside) > MAX_CUTS or not is_ordered:
+        return {}
+    variable = Variable(editor, value, [Scalar(*key) for key in inside], rank)
+    cells, indices = (
+        range(2 * len(inside) + 1),
+        {key: 2 * i + 1 for i, key in enumerate(inside)},
+    )
+    # A cut at an end of the variable's range has no cell beyond it.
+    first = int(bool(reach and inside and known[inside[0]].hi <= reach.lo))
+    last = cells[-1] - bool(reach and inside and known[inside[-1]].lo >= reach.hi)
+    for position, (_, cut, scale) in group.items():
+        key, node = (cut.terms, cut.constant), editor.node(position)
+        on = indices.get(key, -1 if reach and known[key].hi < reach.lo else len(cells))
+        sides = [(min(max(cell, first), last) - on) * (1 if scale > 0 else -1) for cell in cells]
+        is_strict = isinstance(node, Indicator) and node.strict
+        found[position] = (
+            variable,
+            [int(side < 0 if is_strict else side <= 0) for side in sides],
         )
-        # A cut at an end of the variable's range has no cell beyond it.
-        first = int(bool(reach and inside and known[inside[0]].hi <= reach.lo))
-        last = cells[-1] - bool(reach and inside and known[inside[-1]].lo >= reach.hi)
-        for position, _, cut, rising in group:
-            key, node = (cut.terms, cut.constant), editor.node(position)
-            on = indices.get(key, -1 if reach and known[key].hi < reach.lo else len(cells))
-            sides = [(min(max(cell, first), last) - on) * (1 if rising else -1) for cell in cells]
-            is_strict = isinstance(node, Indicator) and node.strict
-            found[position] = (
-                variable,
-                [int(side < 0 if is_strict else side <= 0) for side in sides],
-            )
     return found
 
 
 def _reach(editor: Editor, value: Scalar) -> Interval | None:
-    if editor.box and not all(isinstance(editor.node(term), Input) for term, _ in value.terms):
+    nodes = editor.unvisited([term for term, _ in value.terms], ())
+    if editor.box and len(value.terms) < len(nodes) <= _LONGEST_SEARCHED:
         formula = editor.finish([value], ())
         with suppress(NoRange):
             return Ranges(formula, editor.box)[formula.outputs[0]]
@@ -147,7 +164,10 @@ class Solver:
 
     def _is_shared(self, position: int) -> bool:
         editor = self._editor
-        inner = editor.unvisited(operands(editor.node(position)), ())
+        inner = {position}
+        for _ in range(4):
+            inner |= {part for outer in inner for part in operands(editor.node(outer))}
+        inner.remove(position)
         return any(self._uses[part] > 1 and editor.varies(part) for part in inner)
 
     def _solved(self, position: int, limit: Scalar, strict: bool, depth: int) -> Scalar | None:

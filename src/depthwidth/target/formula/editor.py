@@ -1,5 +1,6 @@
 """Taking a graph apart and putting it together again, while it is still in its builder."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
@@ -150,22 +151,29 @@ class Substitution:
     ) -> None:
         self._editor, self._applied = editor, applied or editor.applied
         self._found: dict[int, Scalar | None] = dict(replacements)
+        self._first = min(replacements, default=math.inf)
+
+    def add(self, position: int, value: Scalar) -> None:
+        """Replace one more node, which no value asked for so far was made from."""
+        self._found[position], self._first = value, min(self._first, position)
 
     def changes(self, position: int) -> bool:
         """Whether the node is replaced, or made from one that is."""
         editor = self._editor
-        for pending in editor.unvisited([position], self._found):
+        if position < self._first:
+            return False
+        for pending in editor.unvisited([position], self._found, int(self._first)):
             parts = operands(editor.node(pending))
             editor.spend(len(parts))
-            is_changed = any(self._found[part] for part in parts)
+            is_changed = any(self._found.get(part) for part in parts)
             self._found[pending] = (
                 self._applied(pending, list(map(self.of, parts))) if is_changed else None
             )
         return self._found[position] is not None
 
     def of(self, position: int) -> Scalar:
-        self.changes(position)
-        return self._found[position] or self._editor.value(position)
+        found = self._found[position] if self.changes(position) else None
+        return found or self._editor.value(position)
 
     def __call__(self, value: Scalar) -> Scalar:
         if not any(self.changes(term) for term, _ in value.terms):

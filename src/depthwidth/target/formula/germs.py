@@ -75,7 +75,10 @@ class Germs:
 
     @_limited
     def of(self, position: int) -> Germ:
-        if position not in self._suspects:
+        is_reached = isinstance(self._editor.node(self._pivot), Power) or self._at_zero.changes(
+            position
+        )
+        if position not in self._suspects or not is_reached:
             return Germ(ZERO, self._editor.value(position))
         if position not in self._germs:
             editor = self._editor

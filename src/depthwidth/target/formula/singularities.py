@@ -23,7 +23,7 @@ from depthwidth.target.formula.graph import (
     operands,
 )
 
-_MOST_ROUNDS, _MOST_GUESSES, _MOST_FAILURES = 8, 16, 64
+_MOST_ROUNDS, _MOST_GUESSES, _MOST_FRUITLESS_STEPS = 8, 16, 20_000
 _CELLS, _MOST_SPLIT_INPUTS, _LONGEST_DIVISOR = 256, 2, 24
 _ORIGIN = Rational(0)
 
@@ -136,9 +136,9 @@ class _Round:
     def replacements(self) -> dict[int, Scalar]:
         found: dict[int, Scalar] = {}
         covered: set[int] = set()
-        failures = 0
+        steps = 0
         for position in self._failing:
-            if position in covered or failures >= _MOST_FAILURES:
+            if position in covered or steps > _MOST_FRUITLESS_STEPS:
                 continue
             for t in self._guesses(position):
                 germs = Germs(self._editor, t, self._suspects)
@@ -147,8 +147,7 @@ class _Round:
                     found = tops | found
                     covered |= germs.replaced
                     break
-            else:
-                failures += 1
+                steps += germs.steps + _MOST_GUESSES
         return found
 
     def _extension(self, start: int, t: Scalar, germs: Germs) -> dict[int, Scalar]:
