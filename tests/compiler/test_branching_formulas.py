@@ -94,3 +94,10 @@ def test_a_changed_claim_fails(text, changes):
     for certificate in forged:
         with pytest.raises(CheckFailed):
             depthwidth.check(replace(network, certificate=certificate))
+
+
+def test_too_many_branches_are_refused_at_once():
+    with pytest.raises(depthwidth.InputError, match="limit of 128"):
+        depthwidth.build(
+            "sum((x < k)*(x - k))", {"x": (0, 200)}, 1e-2, const={"k": [*range(1, 130)]}
+        )

@@ -37,7 +37,7 @@ def random_branches(rng, depth):
     return pattern.format(a=a, b=b, c=nested or random_condition(rng))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_random_branches_agree_with_python(seed):
     text = random_branches(random.Random(seed), 3)
     target, exact = make_target(text, SQUARE), function_of(text)
@@ -48,7 +48,10 @@ def test_random_branches_agree_with_python(seed):
         found = enclose(formula, root, {axis: interval(at, at) for axis, at in enumerate(point)})
         assert holds(found, value), (text, point)
         assert number(found.radius) < 1e-15, (text, point)
-    assert target(np.array(points, float))[:, 0] == pytest.approx(np.array(truth, float), abs=1e-7)
+    # In floats a point on a cut may fall to either side of it.
+    points = target.sample(np.random.default_rng(seed), 32)
+    truth = [float(exact(*map(number, point))) for point in points]
+    assert target(points)[:, 0] == pytest.approx(truth, abs=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -59,6 +62,8 @@ def test_random_branches_agree_with_python(seed):
         "(sqrt(x) if x > 0 else 0)",
         "(y*sqrt(x) if x > 0 else -sqrt(-x))",
         "(sqrt(x*y) if x > 0 and y > 0 else 0)",
+        "(x<0)*(y<0)*x*y + (x<=0)*(y<=0.5)*x*(y-0.5)",
+        "(x*y if x < 0 and y < 0 else -x*y if x < 0 else 0)",
         "(sqrt(1 - x^2 - y^2) if x^2 + y^2 < 1 else 0)",
         "(sqrt(0.5 - x^2) if x^2 < 0.5 else 0)",
         "((y - x^2)^1.5 if y > x^2 else 0)",

@@ -1,16 +1,18 @@
 """Finds where a formula jumps, to refuse a tolerance that no continuous network can meet."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from depthwidth.core.arguments import option
-from depthwidth.core.errors import UnreachableError
+from depthwidth.core.errors import InputError, UnreachableError
 from depthwidth.core.printing import abridged, rounded_up
 from depthwidth.target import Target
 from depthwidth.target.formula.evaluate import values
 from depthwidth.target.formula.graph import Indicator, is_indicator, jumps, operands
+from depthwidth.target.formula.limits import MAX_CUTS
 from depthwidth.target.formula.parts import supports
 from depthwidth.target.functions.record import Values
 
@@ -37,6 +39,12 @@ def find_jumps(target: Target) -> list[Jump]:
     }
     if not edges:
         return []
+    ((_, most),) = Counter(supports(formula)[argument] for argument in edges).most_common(1)
+    if most > MAX_CUTS:
+        raise InputError(
+            f"The formula branches at {most:,} places on the same inputs, past the limit of "
+            f"{MAX_CUTS}. Use fewer branches, or a table with interp."
+        )
     found, sample = [], _sample(target)
     for argument, is_at_zero in list(edges.items())[
         : 1 + _WORK // len(formula.nodes) // target.outputs

@@ -19,10 +19,10 @@ from depthwidth.target.formula.graph import (
     left_slope,
     operands,
 )
+from depthwidth.target.formula.limits import MAX_CUTS
 from depthwidth.target.formula.ranges import NoRange, Ranges
 from depthwidth.target.functions import FUNCTIONS
 
-MAX_CUTS = 256
 _DEEPEST, _LONGEST_SEARCHED = 16, 40
 
 

@@ -33,10 +33,13 @@ class Editor(GraphBuilder):
         return set()
 
     def jump(self, left: Scalar, right: Scalar, strict: bool) -> Scalar:
-        """As `below`, for a comparison that is one of the `jumps`."""
-        step = self.below(left, right, strict)
-        self.jumps.update(term for term, _ in step.terms)
-        return step
+        """As `below`, but one of the `jumps`: a node apart from any equal comparison."""
+        gap = self.difference(left, right)
+        if not gap.terms:
+            return self.below(left, right, strict)
+        node = Indicator(self._position(gap), strict)
+        self.jumps.add(position := self._store((node, "jump"), node, self.label))
+        return self._value(position)
 
     def text_of(self, value: Scalar) -> str:
         """A sum of nodes, for a message: "x - 2*y"."""

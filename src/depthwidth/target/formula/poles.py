@@ -138,7 +138,7 @@ def _outside_domain(
             detail = "" if operand in point else f", where {inner} is {_text(value)}"
             return f"{label} {fault}{_place(formula, point)}{detail}. {cure}"
     if domain.poles and samples and _must_cross(formula, position, [value for value, _ in samples]):
-        point = _near_zero(formula, operand, samples) if domain.holes else None
+        point = _near_zero(formula, operand, samples) if domain.holes else {}
         if point and _stays_bounded(formula, position, point, points[3]):
             return f"{label} divides by zero{_place(formula, point)}{_NO_LIMIT} {cure}"
         return f"{label} has a pole inside the box, where {inner} crosses {domain.poles}. {cure}"

@@ -13,10 +13,10 @@ from depthwidth.target.formula.builder import (
     balanced,
     number,
 )
+from depthwidth.target.formula.limits import MAX_CUTS
 from depthwidth.target.functions import ATAN, CUT, FLOOR, LOG, RELU, SIGMOID, SOFTPLUS
 
 _HALF, _TWO, _THIRD = Fraction(1, 2), Fraction(2), Fraction(1, 3)
-_MOST_STEPS = 128
 
 
 def quotient(builder: GraphBuilder, top: Scalar, bottom: Scalar) -> Scalar:
@@ -59,7 +59,7 @@ def floor(builder: GraphBuilder, x: Scalar) -> Scalar:
     """A sum of comparisons, one for each whole number that x may pass on the box."""
     reach = builder.interval(x)
     first, last = (int(end.floor()) for end in (reach.lo, reach.hi)) if reach else (0, math.inf)
-    if last - first > _MOST_STEPS:
+    if last - first > MAX_CUTS:
         return builder.call(FLOOR.name, x)
     steps = [builder.below(number(Fraction(k)), x, False) for k in range(first + 1, int(last) + 1)]
     return builder.total([number(Fraction(first)), *steps])

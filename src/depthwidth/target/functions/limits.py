@@ -153,7 +153,7 @@ def rest_of(function: Function) -> Function | None:
     return Function(
         f"{base.name}_rest{rest.order}",
         rest.values,
-        lru_cache(maxsize=1024)(rest.range),
+        lru_cache(maxsize=1024)(working_precision()(rest.range)),
         rest.slope,
         rest.taylor,
         base.domain,
