@@ -1,6 +1,5 @@
 """A smooth function of one variable, by whichever construction the style names."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,8 +11,8 @@ from depthwidth.compiler.constructions.polynomial import Polynomial
 from depthwidth.compiler.constructions.reflection import LEVELS, Reflection, find_reflection
 from depthwidth.compiler.constructions.spline import Spline
 
-# A design that needs this many hinges, and reaches its error, beats those that come after it.
-_CLEARLY_BEST = 32
+# With this many hinges, a reflection beats conics on the whole, and conics beat a spline.
+_REFLECTION_WINS, _CONIC_WINS = 32, 18
 
 
 class Smooth:
@@ -58,23 +57,18 @@ class Smooth:
         return self._cheapest(price, style)
 
     def _cheapest(self, price: float, style: Style) -> Design:
-        """The best of a reflected half, conics and a spline. Each fit takes time."""
-
-        def cost(design: Design) -> float:
-            return design.hinges + price * design.error
-
+        """The best of a reflected half, conics and a spline. No clear loser is fitted."""
         designs = []
-        for design in self._candidates(price, style):
-            designs.append(design)
-            if _CLEARLY_BEST <= design.hinges >= price * design.error:
-                break
-        return min(designs, key=cost)
 
-    def _candidates(self, price: float, style: Style) -> Iterator[Design]:
-        """From the one that is smallest at high accuracy, to the one that is smallest at low."""
+        def wins(design: Design, hinges: int) -> bool:
+            designs.append(design)
+            return design.hinges >= max(hinges, price * design.error)
+
         if style.levels > LEVELS + 2 and self._reflected:
             reflection, half = self._reflected
-            inner = replace(style, levels=style.levels - LEVELS, fold=False)
-            yield reflection.around(half.design(price, inner))
-        yield self._conic.design(price, style)
-        yield self._spline.design(price, style)
+            inner = half.design(price, replace(style, levels=style.levels - LEVELS, fold=False))
+            if wins(reflection.around(inner), _REFLECTION_WINS):
+                return designs[0]
+        if not wins(self._conic.design(price, style), _CONIC_WINS):
+            designs.append(self._spline.design(price, style))
+        return min(designs, key=lambda design: design.hinges + price * design.error)

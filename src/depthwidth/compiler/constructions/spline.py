@@ -21,8 +21,8 @@ from depthwidth.core.affine import Form
 # The checker's bound may exceed the sampled error by these factors.
 _LINEAR_ALLOWANCE, _QUADRATIC_ALLOWANCE = 1.0015, 1.009
 _MOST_SQUARE_HINGES = 4000
-# Past this, a broken line is never better than quadratic pieces.
-_FEW_HINGES = 64
+# Past this, a broken line is never better than quadratic pieces, unless it can sit on kinks.
+_FEW_HINGES, _FEW_WITH_KINKS = 16, 64
 
 
 class Spline:
@@ -45,7 +45,7 @@ class Spline:
         if style.levels < 2 or hinges < 3:
             return self._broken_line(hinges)
         curved = self._with_squares(hinges, style.squares, style.levels - 1, style.square_share)
-        if hinges > _FEW_HINGES:
+        if hinges > (_FEW_WITH_KINKS if len(self._curve.kinks) else _FEW_HINGES):
             return curved
         return min(self._broken_line(hinges), curved, key=lambda design: design.error)
 

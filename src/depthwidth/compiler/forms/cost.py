@@ -11,7 +11,7 @@ import numpy as np
 
 from depthwidth.compiler.forms.survey import Survey
 from depthwidth.target.formula.evaluate import values
-from depthwidth.target.formula.graph import Formula, Linear, Product, Shortfall, operands
+from depthwidth.target.formula.graph import Formula, Linear, Power, Product, Shortfall, operands
 from depthwidth.target.formula.roots import euclidean_terms
 from depthwidth.target.formula.univariate import Terms, restrict, terms_of
 
@@ -27,6 +27,8 @@ class _Step(NamedTuple):
     wiggle: float = 0.0
     spread: float = 0.0
     squares: int = 0
+    degree: float = math.inf
+    """A polynomial needs no more squares than this, at any accuracy."""
 
 
 def estimate(survey: Survey, tolerances: Sequence[float], roundoff: float) -> tuple[float, float]:
@@ -48,7 +50,8 @@ def estimate(survey: Survey, tolerances: Sequence[float], roundoff: float) -> tu
             total += 100 * math.log2(1 + 16 * need * sizes[position] * roundoff)
             for step in _steps(survey, position):
                 pieces = max(1.0, (step.wiggle * need) ** (1 / 3))
-                total += pieces + step.squares * math.log2(1 + step.spread * need / pieces**2)
+                spline = pieces + step.squares * math.log2(1 + step.spread * need / pieces**2)
+                total += min(spline, step.degree * math.log2(2 + step.spread * need))
                 for operand, gain in step.gains.items():
                     needs[operand] += need * gain
     return total if math.isfinite(total) else math.inf, left_out
@@ -79,7 +82,21 @@ def _steps(survey: Survey, position: int) -> Iterator[_Step]:
 def _curve(survey: Survey, terms: Terms, argument: int) -> _Step:
     curve = restrict(survey.formula, terms, argument)
     slope, wiggle, spread = _shape(curve, survey.lows[argument], survey.highs[argument])
-    return _Step({argument: slope}, wiggle, spread, 1)
+    return _Step({argument: slope}, wiggle, spread, 1, _degree(curve))
+
+
+def _degree(curve: Formula) -> float:
+    """Infinite unless the curve is a polynomial."""
+    degrees = [1.0]
+    for node in curve.nodes[1:]:
+        below = [degrees[operand] for operand in operands(node)]
+        if isinstance(node, Linear) or not any(below):
+            degrees.append(max(below, default=0.0))
+        elif isinstance(node, Power) and node.exponent.denominator == 1 and node.exponent > 0:
+            degrees.append(below[0] * int(node.exponent))
+        else:
+            degrees.append(sum(below) if isinstance(node, Product) else math.inf)
+    return degrees[curve.outputs[0]]
 
 
 @lru_cache(maxsize=1024)
