@@ -60,7 +60,12 @@ RtolFlags = Annotated[
 ]
 DtypeFlag = Annotated[str, flag("The type that the bound is proven for.", "float64|float32")]
 MethodFlag = Annotated[str, flag("bits is the long multiplication of Theorem 5.", "auto|bits")]
-PreferFlag = Annotated[str, flag("solver keeps interval bounds tight.", "size|solver")]
+PreferFlag = Annotated[
+    str,
+    flag(
+        "Fewest neurons, safe numbers for solvers, or fewest stored weights.", "size|solver|weights"
+    ),
+]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

@@ -1,5 +1,6 @@
 """Compiles a formula into a network with a proven error."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -10,6 +11,7 @@ from depthwidth.compiler.alternatives import Alternatives
 from depthwidth.compiler.exactness import read_point
 from depthwidth.compiler.jumps import find_jumps, refuse_jumps
 from depthwidth.compiler.request import Request
+from depthwidth.compiler.weight_sizes import weight_warning, with_safe_weights
 from depthwidth.compiler.zeros import allowing_for_zeros
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
@@ -56,7 +58,9 @@ def build(
 
     `eps` and `rtol` (0.001 or "0.1%") are each one value, a list with one for each output, or a
     mapping by name. At the point `exact_at`, such as {"x": 0}, only rounding is left.
-    `method="bits"` multiplies as Theorem 5 does, and `prefer="solver"` keeps interval bounds tight.
+    `method="bits"` multiplies as Theorem 5 does. `prefer="solver"` keeps interval bounds tight and
+    weights within 1e-6 to 1e6, and `prefer="weights"` minimises stored weights in place of neurons.
+    A warning says so if a weight is too small for solvers.
 
     The indicator of a ball or an ellipsoid takes `margin`, `mse` or `tune` instead of `eps`, and
     may take `dist`, `sample`, `seed` and another `activation`.
@@ -84,7 +88,10 @@ def build(
             Builder(target),
         )
         point = None if exact_at is None else read_point(exact_at, target)
-        return builder.build(replace(request, exact_at=point))
+        network = builder.build(replace(request, exact_at=point))
+        if warning := weight_warning(network, prefer):
+            warnings.warn(warning, stacklevel=2)
+        return network
     if (method, prefer) != ("auto", "size"):
         names = f"{option('method')} and {option('prefer')}"
         raise InputError(f"{names} do not apply to an indicator. Leave them out.")
@@ -118,9 +125,11 @@ class Builder:
             refuse_overflow(self._alternatives.first(request), request.dtype)
             request = allowing_for_zeros(self._alternatives.first(request), request)
             found = self._alternatives.smallest(request)
-        if found is None:
-            return None
-        network = found[0].certified(found[1], request)
+            if found is None:
+                return None
+            proven, compiler = found
+            proven = with_safe_weights(proven, compiler.target, compiler.ranges, request)
+        network = proven.certified(compiler.target, request)
         check(network)
         return network
 

@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from depthwidth.compiler.families import growing
-from depthwidth.compiler.request import MAX_NEURONS, MAX_PARAMETERS, Request
+from depthwidth.compiler.request import MAX_NEURONS, Request
 from depthwidth.compiler.search import Compiler
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError, UnreachableError
 from depthwidth.core.tolerance import Tolerance
 from depthwidth.network import Network
+from depthwidth.network.limits import MAX_PARAMETERS
 
 # Advice names only networks that were really built, so it keeps to those that build quickly.
 _QUICK_NEURONS = 5_000

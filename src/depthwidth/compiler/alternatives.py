@@ -35,8 +35,16 @@ class Alternatives:
             raise compiler
         return compiler
 
-    def smallest(self, request: Request) -> tuple[Proven, Target] | None:
-        """The best network, and the target with the graph that it was proven on."""
+    def smallest(self, request: Request) -> tuple[Proven, Compiler] | None:
+        """The best network, and the compiler of the graph that it was proven on."""
+        found = self._best_form(request)
+        if request.prefer != "weights":
+            return found
+        # That search goes by an estimate, so the usual network is kept as a rival.
+        rivals = filter(None, (found, self._best_form(replace(request, prefer="size"))))
+        return min(rivals, key=lambda rival: rival[0].network.parameters, default=None)
+
+    def _best_form(self, request: Request) -> tuple[Proven, Compiler] | None:
         first, (rewritten, written_cost) = self.first(request), self._rewritten(request)
         found = first.smallest(request)
         # The estimate is for the tightest error everywhere, far too high if errors may grow.
@@ -47,8 +55,8 @@ class Alternatives:
         if not is_settled and isinstance(self._written, Compiler):
             most = found.network.neurons if found else request.max_neurons
             if plain := self._written.smallest(replace(request, max_neurons=most)):
-                return plain, self.target
-        return (found, first.target) if found else None
+                return plain, self._written
+        return (found, first) if found else None
 
     @cached_property
     def _written(self) -> Compiler | InputError:

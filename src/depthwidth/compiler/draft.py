@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 from depthwidth.checker.uniform import Derivation, derive
@@ -11,10 +10,10 @@ from depthwidth.checker.uniform.claims import HEADROOM, derived_figures, stored_
 from depthwidth.checker.uniform.outputs import OutputError
 from depthwidth.compiler.circuit.assemble import assemble
 from depthwidth.compiler.circuit.circuit import Circuit
-from depthwidth.compiler.circuit.schedule import Layout, schedule
+from depthwidth.compiler.circuit.schedule import Layout
 from depthwidth.compiler.constructions.allowance import Allowance
 from depthwidth.compiler.plan import Plan, Planner
-from depthwidth.compiler.request import MAX_PARAMETERS, Request
+from depthwidth.compiler.request import Request
 from depthwidth.core.affine import Form
 from depthwidth.core.rigor import float_down, float_up
 from depthwidth.core.tolerance import Tolerance
@@ -88,23 +87,6 @@ def emit(planner: Planner, plan: Plan, target: Target, ranges: Ranges, eps: floa
         steps.append(step)
     circuit.outputs = [forms[output] for output in target.formula.outputs]
     return Draft(circuit, steps)
-
-
-def lay_out(circuit: Circuit, request: Request) -> Layout | None:
-    """The circuit in layers, or None if it cannot keep to the request's limits."""
-
-    def parameters(layout: Layout) -> int:
-        sizes = len(circuit.input_ranges), *layout.hidden, len(circuit.outputs)
-        return sum((before + 1) * after for before, after in pairwise(sizes))
-
-    layout = schedule(circuit, request.max_width, request.max_layers)
-    if layout and parameters(layout) > MAX_PARAMETERS:
-        # Narrower layers take more carries, but store fewer zeros.
-        width = MAX_PARAMETERS // (2 * sum(layout.hidden))
-        layout = schedule(circuit, min(width, request.max_width or width), request.max_layers)
-    if layout and sum(layout.hidden) <= request.max_neurons:
-        return layout if parameters(layout) <= MAX_PARAMETERS else None
-    return None
 
 
 def prove(draft: Draft, layout: Layout, target: Target, ranges: Ranges, request: Request) -> Proven:

@@ -66,7 +66,7 @@ class Family:
 
 def styles_for(planner: Planner, request: Request) -> Iterator[Style]:
     """The styles that the request allows, without those that would make no difference."""
-    is_plain = (request.method, request.prefer) == ("auto", "size")
+    is_plain = request.method == "auto" and request.prefer != "solver"
     if not is_plain and any(one.step["rule"] in RULES for one in planner.operations):
         return
     if request.method == "bits":

@@ -10,7 +10,6 @@ from depthwidth.core.errors import InputError
 from depthwidth.core.tolerance import Tolerance
 
 MAX_NEURONS = 200_000
-MAX_PARAMETERS = 50_000_000
 MAX_DEPTH = 5_000
 
 
@@ -36,7 +35,7 @@ class Request:
                 object.__setattr__(self, name, whole(name, limit, 1))
         one_of("dtype", self.dtype, "float64", "float32")
         one_of("method", self.method, "auto", "bits")
-        one_of("prefer", self.prefer, "size", "solver")
+        one_of("prefer", self.prefer, "size", "solver", "weights")
         if self.method == "bits" and self.prefer == "solver":
             raise InputError(
                 f"{option('method', 'bits')} has huge gate weights, which solvers handle badly. "

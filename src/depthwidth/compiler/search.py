@@ -19,9 +19,10 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from depthwidth.compiler.allowances import Sharing
-from depthwidth.compiler.draft import Proven, emit, lay_out, prove
+from depthwidth.compiler.draft import Proven, emit, prove
 from depthwidth.compiler.exactness import made_exact
 from depthwidth.compiler.families import Family, Layering, styles_for
+from depthwidth.compiler.layouts import lay_out, size_of
 from depthwidth.compiler.operations import Cutter
 from depthwidth.compiler.plan import Plan, Planner
 from depthwidth.compiler.request import MAX_NEURONS, Request
@@ -165,7 +166,7 @@ class _Search:
             if (layout := lay_out(draft.circuit, request)) is None:
                 return None
             hidden = layout.hidden
-            yield sum(hidden), max(hidden, default=0), len(hidden)
+            yield size_of(layout, draft.circuit, request), max(hidden, default=0), len(hidden)
             if error > family.allowance(plan):
                 return "missed"
             is_conic = family.style.curves == "conic"

@@ -15,7 +15,8 @@ from itertools import accumulate
 import numpy as np
 
 from depthwidth.checker.hints import Hint, malformed
-from depthwidth.checker.uniform.rounding import Floats, LayerBounds, bound_layer
+from depthwidth.checker.uniform.rounding import Floats, LayerBounds
+from depthwidth.checker.uniform.scales import bound_scaled_layer, read_exponents, scaled
 from depthwidth.checker.uniform.signals import Error, InputRounding, Signal
 from depthwidth.checker.uniform.work import Work
 from depthwidth.core.affine import Form, combine
@@ -54,6 +55,7 @@ class Wiring:
         self.work = work
         self._firsts = [0, *accumulate((network.inputs, *network.hidden))]
         self._banks = proof["banks"].entries()
+        self._exponents = read_exponents(proof, network)
         self._bounds: list[LayerBounds] = []
         self._carried: dict[int, Form] = {}
         self._ranges: dict[int, Interval] = {}
@@ -85,7 +87,9 @@ class Wiring:
         hi = np.array([float_up(side.hi) for side in sides])
         noise = np.zeros(len(sides))
         for first, layer in zip(self._firsts[1:], self._network.layers, strict=True):
-            bounds = bound_layer(layer, lo, hi, noise)
+            before = self._exponents[first - len(lo) : first]
+            own = self._exponents[first : first + len(layer.bias)]
+            bounds = bound_scaled_layer(layer, lo, hi, noise, before, own)
             self._bounds.append(bounds)
             if bounds.overflows.any():
                 name = self.name(first + int(bounds.overflows.argmax()))
@@ -108,7 +112,7 @@ class Wiring:
                         f"The carry at {self.name(neuron)} may switch off inside the box: "
                         "its weights or the box differ from those that were proven."
                     )
-            self.activations.append((lo, hi))
+            self.activations.append((scaled(lo, own, -np.inf), scaled(hi, own, np.inf)))
 
     def _place(self, neuron: int) -> tuple[int, int]:
         layer = bisect_right(self._firsts, neuron) - 1
@@ -131,7 +135,10 @@ class Wiring:
 
     def _bias(self, neuron: int) -> Rational:
         layer, row = self._place(neuron)
-        return rational(float(self._network.layers[layer - 1].bias[row]))
+        return rational(float(self._network.layers[layer - 1].bias[row])) / self._scale(neuron)
+
+    def _scale(self, neuron: int) -> Rational:
+        return rational(2.0 ** int(self._exponents[neuron]))
 
     def _weighted(self, neuron: int) -> Form:
         """The neuron's sum without its bias, with the carries substituted."""
@@ -167,7 +174,8 @@ class Wiring:
     def _noise_of_one_sum(self, neuron: int, noise: Error, extent: Rational) -> Error:
         """±input + bias rounds once, by a share of the result, and a negative one is cut off."""
         gamma = rational(float(self._bounds[0].gamma[self._place(neuron)[1]]))
-        rounding = gamma * max(extent + noise.real, Rational(0)) + _UNDERFLOWS * self._tiny
+        tiny = self._tiny / min(self._scale(neuron), Rational(1))
+        rounding = gamma * max(extent + noise.real, Rational(0)) + _UNDERFLOWS * tiny
         return Error(noise.real, min(noise.rounded, rational(float_up(noise.real + rounding))))
 
     def _cause(self, terms: Mapping[int, Rational], gap: Interval) -> str:

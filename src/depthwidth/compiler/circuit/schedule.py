@@ -1,6 +1,8 @@
 """Lays banks into layers as early as possible, and carries what later layers still need."""
 
+import math
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,9 +47,15 @@ class Layout:
         return [stage.width for stage in self.stages]
 
 
-def schedule(circuit: Circuit, max_width: int | None, max_layers: int) -> Layout | None:
-    """The layers, or None if the limits cannot be met. Banks that do not fit wait, or are split."""
-    return _Scheduler(circuit).run(max_width, max_layers)
+def schedule(
+    circuit: Circuit, max_width: int | None, max_layers: int, pace: Sequence[float] = (math.inf,)
+) -> Layout | None:
+    """The layers, or None if the limits cannot be met. Banks that do not fit wait, or are split.
+
+    With a `pace` of (4, 0), every other layer takes banks until it has 4 hinges for each sum that
+    is under way, and the layers between only gather those sums.
+    """
+    return _Scheduler(circuit).run(max_width, max_layers, pace)
 
 
 class _Scheduler:
@@ -85,21 +93,32 @@ class _Scheduler:
             if bank not in self._left:
                 self._partial.pop(bank, None)
 
-    def run(self, max_width: int | None, max_layers: int) -> Layout | None:
+    def run(self, max_width: int | None, max_layers: int, pace: Sequence[float]) -> Layout | None:
         stages: list[Stage] = []
         while self._left:
-            counts = {bank: self._left[bank] for bank in sorted(self._ready)}
+            share = pace[len(stages) % len(pace)]
+            counts = self._oldest(share * max(1, len(self._partial)))
             basis, rewritten = self._carry(counts)
             if max_width is not None and sum(counts.values()) + len(basis) > max_width:
-                counts = self._fit(max_width)
+                counts = self._fit(max_width, counts)
                 basis, rewritten = self._carry(counts)
             stages.append(Stage([self._place(*entry) for entry in counts.items()], basis))
-            if not counts or len(stages) > max_layers:
+            if (share and not counts) or len(stages) > max_layers:
                 return None
             self._advance(stages[-1], rewritten)
         first = len(self._circuit.banks)
         outputs = range(first, first + len(self._circuit.outputs))
         return Layout(stages, [self._partial.get(reader, {}) for reader in outputs])
+
+    def _oldest(self, hinges: float) -> dict[int, int]:
+        """The first banks that are ready, until they have this many hinges."""
+        counts = {}
+        for bank in sorted(self._ready):
+            if hinges <= 0:
+                break
+            counts[bank] = self._left[bank]
+            hinges -= counts[bank]
+        return counts
 
     def _carry(self, counts: dict[int, int]) -> tuple[list[Combination], dict[int, Combination]]:
         waiting = {
@@ -109,12 +128,12 @@ class _Scheduler:
         }
         return carry(waiting, self._sizes)
 
-    def _fit(self, max_width: int) -> dict[int, int]:
+    def _fit(self, max_width: int, offered: Iterable[int]) -> dict[int, int]:
         """How many hinges of each bank go in this layer. The oldest banks come first."""
         counts: dict[int, int] = {}
         misfits: list[int] = []
         carries = len(self._carry(counts)[0])
-        for bank in sorted(self._ready):
+        for bank in offered:
             trial = {**counts, bank: self._left[bank]}
             hinges = sum(trial.values())
             # Placing a bank frees a carry at best, so they are counted again only when it matters.
