@@ -9,10 +9,13 @@ import math
 import signal
 import sys
 import time
+from statistics import geometric_mean
 
 import numpy as np
 
 import depthwidth
+from depthwidth.compiler import Builder
+from depthwidth.compiler.request import Request
 from depthwidth.core.errors import UnreachableError
 from depthwidth.floors import Floors
 from depthwidth.inspection.estimates import estimate_error
@@ -31,7 +34,14 @@ SIZES = {
     "exp(x)": "x=0:1",
     "sin(x)": "x=0:pi",
     "log(x)": "x=1:10",
+    "1/x": "x=1:10",
+    "sqrt(x)": "x=1:100",
+    "tanh(x)": "x=-4:4",
+    "softplus(x)": "x=-8:8",
+    "x/y": "x=-1:1 y=1:2",
+    "sqrt(x*y)": "x=1:10 y=1:10",
 }
+MANY_DIGITS = [("sin(x)", "x=0:pi", 1e-12), ("sqrt(x)", "x=0:1", 1e-11), ("1/x", "x=1:10", 1e-11)]
 
 FORMULAS = {
     "Pendulum": ("-9.81*sin(q) - 0.1*w + u", "q=-pi:pi w=-8:8 u=-2:2"),
@@ -120,22 +130,32 @@ def worst_error(network, target):
     return max(float(np.abs(network(grid) - target(grid)).max()), *climbs)
 
 
+def narrowest(formula, box, network):
+    """The least width found at the network's depth, by bisection."""
+    builder = Builder(make_target(formula, read_box(box)))
+    failed, width = 3 * network.neurons // (4 * len(network.hidden)), network.width
+    while width - failed > 1:
+        middle = (failed + width) // 2
+        found = builder.attempt(Request(EPS, network.depth, middle))
+        failed, width = (failed, found.width) if found else (middle, width)
+    return width
+
+
 def sizes():
     heading(
         f"Sizes for a proven {EPS:g} in float64: built (floor).",
-        *("Formula", "Box", "Width at depth 2", "Width at depth 3", "Neurons, any depth"),
+        *("Formula", "Box", "Width at depth 2", "Least width at depth 3", "Neurons, any depth"),
     )
     for formula, box in SIZES.items():
         floors = Floors(make_target(formula, read_box(box)))
         two, three, free = (timed_build(formula, box, EPS, max_depth=d)[0] for d in (2, 3, None))
-        built = two.width, three.width, free.neurons
+        built = two.width, narrowest(formula, box, three), free.neurons
         least = floors.least_width(EPS, 2), floors.least_width(EPS, 3), floors.least_neurons(EPS)
         line(f"`{formula}`", box, *map("{:,} ({:,})".format, built, least))
-    network, seconds = timed_build("sin(x)", "x=0:pi", 1e-12)
-    print(
-        f"\n`sin(x)` on 0:pi at 1e-12 takes {network.neurons} neurons at depth {network.depth}, "
-        f"built in {seconds:.1f} CPU seconds."
-    )
+    heading("More digits.", "Formula", "Box", "Error", "Neurons", "Depth", "CPU seconds")
+    for formula, box, eps in MANY_DIGITS:
+        network, seconds = timed_build(formula, box, eps)
+        line(f"`{formula}`", box, f"{eps:g}", network.neurons, network.depth, f"{seconds:.1f}")
 
 
 def formulas():
@@ -145,7 +165,7 @@ def formulas():
         *("Name", "Formula", "Box", "Neurons", "Depth", "Width", "Floor"),
         *("Bound", "Bound / worst error", "CPU seconds"),
     )
-    ratios, times = {}, {}
+    ratios, times, neurons = {}, {}, []
     for name, (formula, box) in FORMULAS.items():
         target = make_target(formula, read_box(box))
         network, times[name] = timed_build(formula, box, EPS)
@@ -154,6 +174,7 @@ def formulas():
         cells = (outcome, "", "", floor, "", "")
         if network:
             ratios[name] = network.bound / worst_error(network, target)
+            neurons.append(network.neurons)
             shape = network.neurons, network.depth, network.width
             cells = (*shape, floor, f"{network.bound:g}", f"{ratios[name]:.2f}")
         line(name, ", ".join(f"`{t}`" for t in target.texts), box, *cells, f"{times[name]:.1f}")
@@ -164,7 +185,7 @@ def formulas():
         f"{sum(ratio <= 3 for ratio in smooth.values())} of {len(smooth)} smooth formulas; the "
         f"loosest is {loosest}, at {smooth[loosest]:.2f}. The median build takes "
         f"{np.median(list(times.values())):.1f} CPU seconds, and the slowest is {slowest}, at "
-        f"{times[slowest]:.1f}."
+        f"{times[slowest]:.1f}. The geometric mean of the neurons is {geometric_mean(neurons):.0f}."
     )
 
 

@@ -1,6 +1,7 @@
 """The lemmas for quotients, roots, conics and odd curves never prove less than the true error."""
 
 import copy
+import itertools
 import random
 from dataclasses import replace
 from functools import cache
@@ -13,7 +14,15 @@ from handmade_proofs import bank, certified, curve, line
 
 import depthwidth
 from depthwidth import CheckFailed, check
+from depthwidth.checker.uniform.fans import Ratio, largest_move
+from depthwidth.checker.uniform.lines import pieces_of
+from depthwidth.checker.uniform.residual import Difference, largest_residual
+from depthwidth.checker.uniform.signals import Error, Signal
+from depthwidth.checker.uniform.work import Work
+from depthwidth.core.affine import Form
+from depthwidth.core.rigor import Interval, Rational, rational
 from depthwidth.network import Layer
+from depthwidth.target import make_target
 
 # The formula, its sides, eps, what the proof must contain, and the function for NumPy or mpmath.
 CASES = {
@@ -204,3 +213,35 @@ def test_a_reflection_pays_where_its_tilt_is_too_weak():
     network = certified("2*x", {"x": (-1, 1)}, layers, steps, [[1, 2], [], [3]], [2, 2, 9, None])
     error = max(abs(run_exactly(network, [x])[0] - 2 * x) for x in (-1, 0, 1))
     assert 2 <= error <= check(network).real_bound <= 1.01 * error
+
+
+@pytest.mark.parametrize(("least", "steepest"), [(Rational(1, 2), 1), (Rational(1, 64), 3)])
+def test_a_fan_is_steeper_where_its_computed_denominator_may_be_negative(least, steepest):
+    knots, weights = [Rational(-1), Rational(1)], [Rational(-2), Rational(2)]
+    pieces = pieces_of(Rational(0), Rational(1), weights, [(knot, 1) for knot in knots])
+
+    def value(p, q):
+        return p + sum(w * max(p - k * q, 0) for w, k in zip(weights, knots, strict=True))
+
+    errors = Rational(1, 4), Rational(1, 4)
+    signals = (Signal(Form(), Error.both(error)) for error in errors)
+    ratio = Ratio(*signals, Interval(Rational(-99), Rational(99)), Interval(least, Rational(1)))
+    steps = [Rational(k, 8) for k in range(-8, 9)]
+    worst = max(
+        abs(value(p + dp * errors[0], least + dq * errors[1]) - value(p, least))
+        for p, dp, dq in itertools.product(steps, steps, (-1, 1))
+    )
+    bound = largest_move(pieces, knots, ratio).real
+    assert worst <= bound and bound >= steepest * errors[0]
+    assert bound <= 2 * worst
+
+
+@pytest.mark.parametrize("least", [Rational(1, 2), Rational(1, 30), Rational(1, 1000)])
+def test_the_series_of_a_quotient_keeps_its_tail(least):
+    """1/(least + t) against zero on [0, 1], on one cell that is never split."""
+    formula, zero, one = make_target("x", {"x": (0, 1)}).formula, Rational(0), Rational(1)
+    piece = Difference(
+        Interval(zero, one), (zero, one, zero), quotients=((one, one, zero, least, one),)
+    )
+    found = largest_residual(formula, (piece,), 1e300, 1e300, Work(built("conic"), formula))
+    assert not found.splits and 1 / least <= rational(found.bound) <= 2 / least

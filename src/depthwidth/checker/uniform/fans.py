@@ -1,6 +1,6 @@
 """Hinges relu(±(P − knot·Q)) on two signals. Their sums are Q times broken lines in P/Q."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from depthwidth.checker.hints import Hint, malformed
@@ -62,20 +62,21 @@ class Fan:
         parts: list[tuple[Rational, Form]] = [(direct, top.form), (constant, bottom.form)]
         form = self._work.read(combine([*parts, (_ONE, hinges.form)]))
         layer = max([top.layer, bottom.layer, hinges.layer])
-        return pieces, Signal(form, (hinges.error + self._moved(pieces)).shortened(), layer)
+        moved = largest_move(pieces, [knot for knot, _ in self._knots], self._ratio)
+        return pieces, Signal(form, (hinges.error + moved).shortened(), layer)
 
-    def _moved(self, pieces: Pieces) -> Error:
-        """The most that the errors of P and Q can move Q·L(P/Q): on each piece it is linear."""
-        top, bottom = self._ratio.top, self._ratio.bottom
-        gradients = true_pieces(pieces, [knot for knot, _ in self._knots])
-        if bottom.error.rounded > self._ratio.bottom_span.lo:
-            # Where the computed Q is negative, the hinges switch on in the opposite order.
-            (a, b), (c, d) = pieces[0], pieces[-1]
-            gradients += [(a + c - intercept, b + d - slope) for intercept, slope in gradients]
-        moved = Error()
-        for intercept, slope in gradients:
-            moved = moved.joined(top.error * slope + bottom.error * intercept, max)
-        return moved
+
+def largest_move(pieces: Pieces, knots: Sequence[Rational], ratio: Ratio) -> Error:
+    """The most that the errors of P and Q can move Q·L(P/Q), which is linear on each piece."""
+    gradients = true_pieces(pieces, knots)
+    if ratio.bottom.error.rounded > ratio.bottom_span.lo:
+        # Where the computed Q is negative, the hinges switch on in the opposite order.
+        (a, b), (c, d) = pieces[0], pieces[-1]
+        gradients += [(a + c - intercept, b + d - slope) for intercept, slope in gradients]
+    moved = Error()
+    for intercept, slope in gradients:
+        moved = moved.joined(ratio.top.error * slope + ratio.bottom.error * intercept, max)
+    return moved
 
 
 def at_ends(line: Pieces, at: int, cell: Interval) -> tuple[Rational, Rational]:
