@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from exact_values import function_of, number
+from scipy import special
 
 import depthwidth
 from depthwidth.core.errors import CheckFailed, UnreachableError
@@ -19,7 +20,7 @@ STAIRS = "(0 if x < 1 else 0.018 if x < 2 else 0.036*sqrt(1.1) if x <= 3 else 0.
         ("x/(1-exp(-x))", (-4, 4), {0: 1}),
         ("x*log(x)", (0, 2), {0: 0}),
         ("(x<1)*x^2 + (x>=1)*(2*x-1)", (-1, 3), {}),
-        ("(sqrt(x) if x > 0 else 0.01)", (-1, 1), {}),
+        ("(sqrt(x) if x > 0 else 0.019)", (-1, 1), {}),
         ("(0.019 + x if x == 0.5 else x)", (0, 1), {}),
         (STAIRS, (0, 4), {}),
     ],
@@ -101,3 +102,31 @@ def test_too_many_branches_are_refused_at_once():
         depthwidth.build(
             "sum((x < k)*(x - k))", {"x": (0, 200)}, 1e-2, const={"k": [*range(1, 130)]}
         )
+
+
+def test_the_command_says_that_it_built_the_continuous_extension(cli):
+    built = cli("build", "sin(x)/x", "--box", "x=-1:1", "--eps", "1e-2", "-o", "net.onnx")
+    for outcome in (built, cli("check", "net.onnx")):
+        assert "continuous extension of sin(x)/x" in outcome.out
+
+
+def test_any_network_can_be_certified_against_limits_and_branches(tmp_path):
+    text, box = (
+        "sinc(x) * where(y > 0, y^2, 0) + z*log(z)",
+        {"x": (-1, 1), "y": (-1, 1), "z": (0, 1)},
+    )
+    network = replace(depthwidth.build(text, box, 5e-2, max_depth=4), certificate=None)
+    depthwidth.inspect(network, box, text, eps=0.1, certify=tmp_path / "net.onnx", workers=1)
+    points = np.stack(np.meshgrid(*(np.linspace(*side, 9) for side in box.values())), -1).reshape(
+        -1, 3
+    )
+    x, y, z = points.T
+    truth = np.sinc(x) * np.maximum(y, 0) ** 2 + special.xlogy(z, z)
+    bound = depthwidth.check(tmp_path / "net.onnx").bound
+    assert np.abs(network(points)[:, 0] - truth).max() <= bound <= 0.1
+
+
+def test_a_sweep_needs_no_branch_that_is_not_taken():
+    options = {"hidden": [[8]], "seeds": 1, "workers": 1, "baselines": False, "steps": 300}
+    (run,) = depthwidth.sweep("where(x > 0, sqrt(x), 0)", dist={"x": "normal()"}, **options).runs
+    assert run.test_rmse < 0.2

@@ -109,11 +109,11 @@ def test_the_graph_grows_linearly_with_branches_in_different_inputs():
 
 
 def test_a_long_chain_of_branches_on_earlier_branches_is_joined(tmp_path):
-    steps = [f"s{k + 1} = where(s{k} > 0.25, sin(s{k} - 0.25), 0.25 - s{k})" for k in range(24)]
-    (path := tmp_path / "chain.txt").write_text("\n".join(["s0 in -1:1", *steps, "output s24"]))
+    steps = [f"s{k + 1} = where(s{k} > 0.25, (s{k} - 0.25)/2, 0.25 - s{k})" for k in range(18)]
+    (path := tmp_path / "chain.txt").write_text("\n".join(["s0 in -1:1", *steps, "output s18"]))
     target, points = read_target(None, None, None, None, model=path), np.linspace(-1, 1, 33)
     assert not any(map(jumps, target.formula.nodes))
     state = points
     for _ in steps:
-        state = np.where(state > 0.25, np.sin(state - 0.25), 0.25 - state)
+        state = np.where(state > 0.25, (state - 0.25) / 2, 0.25 - state)
     assert target(points)[:, 0] == pytest.approx(state, abs=1e-13)

@@ -151,11 +151,27 @@ class Fitter:
         total = np.concatenate([[0], np.cumsum(need + 1e-3 * need.mean() + 1e-100)])
         fixed = np.concatenate([[self._curve.lo], pinned, [self._curve.hi]])
         marks = np.interp(fixed, fit.edges, total)
-        counts = apportion(np.diff(marks), pieces)
+        counts = apportion(np.diff(marks) * self._bends(fixed), pieces)
         starts = np.concatenate([[0], np.cumsum(counts)])
         edges = np.interp(np.interp(np.arange(pieces + 1), starts, marks), total, fit.edges)
         edges[starts] = fixed
         return np.maximum.accumulate(edges)
+
+    def _bends(self, fixed: Floats) -> Floats | float:
+        """0 for each stretch between kinks that is straight, and 1 for the others.
+
+        A second piece on a straight stretch would shrink towards a neighbour's vertical tangent.
+        """
+        if len(fixed) == 2:
+            return 1.0
+        curve = self._curve
+        sags = np.abs(curve.heights - np.interp(curve.probes, fixed, curve(fixed)))
+        stretches = np.searchsorted(fixed[1:-1], curve.probes)
+        counts, bent = (
+            np.bincount(stretches, w, len(fixed) - 1) for w in (None, sags > 8 * curve.noise)
+        )
+        bends: Floats = ((bent > 0) | (counts < len(_STATIONS))).astype(float)
+        return bends if bends.any() else 1.0
 
     def _slack(self, values: Floats) -> Floats | float:
         """How many times the error may be larger where the curve has these values."""
