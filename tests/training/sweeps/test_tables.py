@@ -69,6 +69,11 @@ def test_identifiers_and_dates_are_left_out_and_named(source, name, cell, kind):
     assert (name in found.input_names) != (name in " ".join(found.facts.notes()))
 
 
+def test_words_that_look_alike_are_pointed_out(source):
+    (caution,) = source({"fuel": ["gas", "Gas."] * 20}).cautions
+    assert "'fuel' look alike" in caution
+
+
 def test_a_numbered_identifier_is_kept_on_request_and_in_an_old_study(source):
     assert source({"id": ROWS}, features=["id"]).input_names == ("id",)
     assert source({"id": ROWS}, version=1).input_names == ("x", "id")
@@ -122,6 +127,8 @@ def test_arrays_may_have_gaps_and_are_not_changed():
 def test_a_row_under_the_header_is_read_as_units(source, row, units):
     found = source({"fuel": ["gas", "oil"] * 20}, units=row)
     assert (found.facts.units, sum(found.sizes)) == (units, 40)
+    with pytest.raises(InputError, match="Its columns are 'x', 'fuel', 'y'"):
+        source({"fuel": ["gas", "oil"] * 20}, units=row, target="z")
 
 
 @pytest.mark.parametrize("split", ["random", "last"])

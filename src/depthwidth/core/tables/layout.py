@@ -12,6 +12,7 @@ from depthwidth.core.tables.numerals import is_missing, is_name, is_number
 ONE_COLUMN = "\x1f"
 """The delimiter of a file that has none."""
 _DELIMITERS = ("\t", ";", "|", ",", " ")
+_UNIT_SIGN = re.compile(r"^[\[(%°]|^\w{1,4}/\w{1,4}$")
 _RATE = re.compile(r"[\[(]?(?:1 ?/ ?[^\d\s]|10\^)")
 
 LineCells = list[str]
@@ -98,6 +99,8 @@ def _layout(lines: Sequence[str], delimiter: str, expected: Sequence[str]) -> La
     header = _named_header(rows, numbers, expected)
     if header is None:
         header = _likely_header(rows, numbers, numeric, width)
+        if header and _names_above_units(*rows[header - 1 : header + 1], numeric):
+            header -= 1
     if header is not None:
         names, titles, start = _header_names(rows[header], delimiter), header, header + 1
     else:
@@ -187,6 +190,15 @@ def _is_units(row: LineCells, numeric: frozenset[int]) -> bool:
         # One word, alone or beside a number, may as well be a bad cell.
         return any(cell.startswith(("[", "(")) for cell in cells)
     return bool(units)
+
+
+def _names_above_units(upper: LineCells, lower: LineCells, numeric: frozenset[int]) -> bool:
+    """Whether two rows are a header and its units, rather than a title and a header."""
+    named = len(upper) == len(lower) and all(map(is_name, upper[1:]))
+    # An empty first name is that of the row labels.
+    own = [cell.strip() for at, cell in enumerate(lower) if at in numeric and (at or cell)]
+    unlike_names = any(not _unit(cell) or _UNIT_SIGN.search(cell) for cell in own)
+    return named and unlike_names and _is_units(lower, numeric)
 
 
 def _unit(cell: str) -> str:

@@ -79,7 +79,8 @@ def read_columns(data: Any, asked: TableOptions, sampling: Sampling) -> Columns:
         try:
             return _from_table(table, asked, sampling)
         except MissingValue as error:
-            raise InputError(f"{error} {_offer()}") from error
+            ignore = f"{option('ignore')} leaves out a whole column."
+            raise InputError(f"{error} {_offer()} {ignore}") from error
     if not (isinstance(data, tuple | list) and len(data) == 2):
         raise InputError("Cannot read data. Give the path of a table, or a pair of arrays (X, y).")
     given = {name: getattr(asked, name) for name in TableOptions.KEYS}

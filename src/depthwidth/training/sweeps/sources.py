@@ -12,6 +12,7 @@ import numpy as np
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import counted
+from depthwidth.core.tables.names import loose
 from depthwidth.core.tables.table import quoted
 from depthwidth.exchange.targets import read_target
 from depthwidth.target import Target
@@ -183,8 +184,8 @@ class TableSource(Source):
                 f"low: use {option('split', 'last')}."
             )
         for name, words in self.facts.categories.items():
-            if len({word.casefold() for word in words}) < len(words):
-                yield f"Some words of {quoted(name)} differ only in case, and were kept apart."
+            if len({loose(word).rstrip(".") for word in words}) < len(words):
+                yield f"Some words of {quoted(name)} look alike, and were kept apart."
 
     def _blocks(self) -> Iterator[tuple[Floats64, Floats64]]:
         for rows in (self._parts[0], np.concatenate(self._parts[1:])):
