@@ -10,6 +10,7 @@ from scipy import special
 
 import depthwidth
 from depthwidth.core.errors import CheckFailed, UnreachableError
+from depthwidth.target import make_target
 
 STAIRS = "(0 if x < 1 else 0.018 if x < 2 else 0.036*sqrt(1.1) if x <= 3 else 0.02) + x^2/8"
 
@@ -130,3 +131,11 @@ def test_a_sweep_needs_no_branch_that_is_not_taken():
     options = {"hidden": [[8]], "seeds": 1, "workers": 1, "baselines": False, "steps": 300}
     (run,) = depthwidth.sweep("where(x > 0, sqrt(x), 0)", dist={"x": "normal()"}, **options).runs
     assert run.test_rmse < 0.2
+
+
+def test_a_branch_outside_the_box_counts_on_a_slice_that_reaches_it():
+    text, box = "where(x < 2, x, 2*x - 2) + floor(y/8)", {"x": (0, 1), "y": (0, 1)}
+    network = depthwidth.build(text, box, 1e-6)
+    error = depthwidth.inspect(network, box, text, through=["0,0", "5,9"]).error
+    assert error.sup_lower <= 4 + 1e-9 and 4 - 1e-9 <= error.sup_upper < 4.1
+    assert make_target(text, box)([[0.5, 0.5], [5, 9]]).tolist() == [[0.5], [9]]

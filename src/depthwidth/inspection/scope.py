@@ -119,6 +119,9 @@ def choose_scope(
     assert target.box is not None
     _check_sizes(network, target, has_formula)
     scope = _slanted(target.box, through) if through is not None else _boxed(target, fixed)
+    if through is not None:
+        # The slice may leave the box, and reach branches that the box rules out.
+        target = replace(target, formula=target.graph_on(scope.hull), box=scope.hull)
     return scope, target if has_formula else None
 
 

@@ -27,6 +27,12 @@ class Box:
         """The lower and upper ends of `outer`, each as its nearest float64."""
         return _as_floats(self.outer)
 
+    def is_far_outside(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """For each row, whether it is outside the box by more than rounding to float32 explains."""
+        lows, highs = self.nearest()
+        margin = 2.0**-22 * np.maximum(np.abs(lows), np.abs(highs))
+        return np.asarray(((points + margin < lows) | (points - margin > highs)).any(axis=1))
+
     def sample(self, rng: np.random.Generator, count: int) -> NDArray[np.float64]:
         """Uniform points, one a row."""
         lows, highs = _as_floats(self.inner)

@@ -65,7 +65,14 @@ class Target:
                 f"The points have shape {np.shape(points)}, but the target has {self.inputs} "
                 f"inputs. Pass an array of shape (N, {self.inputs})."
             )
-        return evaluate(self.formula, rows)
+        found = evaluate(self.formula, rows)
+        if self.box is not None and (outside := self.box.is_far_outside(rows)).any():
+            found[outside] = evaluate(self.graph_on(None), rows[outside])
+        return found
+
+    def graph_on(self, box: Box | None) -> Formula:
+        """The graph for another box, or for any point. `formula` holds on `self.box` alone."""
+        return formula_of(Description.read(self._stored), None, box)[0]
 
     def to_json(self) -> dict[str, Any]:
         """A self-contained, exact description. Constants are held by value."""
