@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from depthwidth.inspection.search import DEFAULT_BOXES
 from depthwidth.network import FloatArray
 from depthwidth.training.fitting.problem import Problem
 from depthwidth.training.polish import evenly_drawn, p_norm, relative_power
@@ -12,8 +13,8 @@ from depthwidth.training.weights import Weights
 _BATCH, _STRETCH, _FRESH, _HARD = 512, 50, 12_000, 1_000
 _RATE, _MOMENTUM, _MEMORY = 0.03, 0.95, 0.99
 _LAST_POWER = 10
-# Decay removes kinks that cancel each other, which change nothing but make the proof long.
 _DECAY = 0.02
+_PATH_PENALTY, _MOST_PENALTY = 0.01, 3e-4
 
 
 def random_weights(sizes: tuple[int, ...], rng: np.random.Generator) -> Weights:
@@ -29,6 +30,9 @@ def descended(problem: Problem, start: Weights, steps: int, pace: float = 1) -> 
     weights, rng = start.astype(np.float32), problem.rng
     layers = [_Moments(matrix) for matrix in weights.matrices]
     hard = problem.drawn(_HARD)
+    # Bends that cancel leave the function alone, but loosen a proof by the square of a box's side.
+    side = DEFAULT_BOXES ** (-1 / problem.target.inputs)
+    penalty = min(_PATH_PENALTY * side**2, _MOST_PENALTY)
     for first in range(0, steps, _STRETCH):
         power = round(2 * (_LAST_POWER / 2) ** max(0, (first / steps - 0.3) / 0.7))
         samples = problem.drawn(_FRESH)
@@ -50,10 +54,26 @@ def descended(problem: Problem, start: Weights, steps: int, pace: float = 1) -> 
             misses = (outputs - drawn.values[:, at]) * emphasis[:, at]
             pull = misses * np.clip(np.abs(misses), 0.05, 1 + 8 / power) ** (power - 2)
             gradients = weights.gradients(inputs, pull * emphasis[:, at] * shares[at])
+            for gradient, more in zip(gradients, _path_gradients(weights), strict=True):
+                gradient[:, :-1] += penalty / norm * more
             rate = pace * _RATE * min(1, (step + 1) / 50) * (1 - step / steps) ** 1.5
             for matrix, moments, gradient in zip(weights.matrices, layers, gradients, strict=True):
                 matrix -= rate * (moments.direction(gradient, step) + _DECAY * matrix)
     return weights
+
+
+def _path_gradients(weights: Weights) -> list[FloatArray]:
+    """The derivative, by each weight, of the sum over paths of |the product of their weights|.
+
+    That sum is the slope that the network would have if none of its neurons cancelled another.
+    """
+    matrices = [matrix[:, :-1] for matrix in weights.matrices]
+    sizes = [np.abs(matrix) for matrix in matrices]
+    into, out = [np.ones(sizes[0].shape[1], np.float32)], [np.ones(len(sizes[-1]), np.float32)]
+    for before, after in zip(sizes[:-1], sizes[:0:-1], strict=True):
+        into.append(before @ into[-1])
+        out.insert(0, out[0] @ after)
+    return [np.sign(m) * np.outer(o, i) for m, o, i in zip(matrices, out, into, strict=True)]
 
 
 class _Moments:
