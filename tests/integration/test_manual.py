@@ -20,6 +20,7 @@ PAGES = [
 ]
 # Training is cut short here. The tests of sweeps and recipes look at its results.
 SHORTER = {
+    "fit": ["--effort", "0.05"],
     "sweep": ["--steps", "200", "--seeds", "2"],
     "reproduce": ["--quick", "--steps", "100", "--seeds", "1"],
 }
