@@ -139,3 +139,8 @@ def test_a_branch_outside_the_box_counts_on_a_slice_that_reaches_it():
     error = depthwidth.inspect(network, box, text, through=["0,0", "5,9"]).error
     assert error.sup_lower <= 4 + 1e-9 and 4 - 1e-9 <= error.sup_upper < 4.1
     assert make_target(text, box)([[0.5, 0.5], [5, 9]]).tolist() == [[0.5], [9]]
+
+
+def test_jumps_that_are_too_large_only_together_are_named():
+    with pytest.raises(UnreachableError, match=r"eps=0.02\. Jumps on different variables add up"):
+        depthwidth.build("x + 0.015*(x < 0) + 0.015*(y < 0)", {"x": (-1, 1), "y": (-1, 1)}, 1e-2)

@@ -117,3 +117,9 @@ def test_a_long_chain_of_branches_on_earlier_branches_is_joined(tmp_path):
     for _ in steps:
         state = np.where(state > 0.25, (state - 0.25) / 2, 0.25 - state)
     assert target(points)[:, 0] == pytest.approx(state, abs=1e-13)
+
+
+def test_a_branch_in_a_model_is_refused_with_its_line(tmp_path):
+    (path := tmp_path / "tank.txt").write_text("h in -1:1\nq = where(h > 0, 1/h, 0)\noutput q")
+    with pytest.raises(InputError, match="line 2: 1/h is undefined at h = 0"):
+        read_target(None, None, None, None, model=path)

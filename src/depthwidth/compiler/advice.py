@@ -14,10 +14,15 @@ from depthwidth.core.errors import InputError, UnreachableError
 from depthwidth.core.tolerance import Tolerance
 from depthwidth.network import Network
 from depthwidth.network.limits import MAX_PARAMETERS
+from depthwidth.target.formula.graph import jumps
 
 # Advice names only networks that were really built, so it keeps to those that build quickly.
 _QUICK_NEURONS = 5_000
 _LIMITS = f"the limits of {MAX_NEURONS:,} neurons and {MAX_PARAMETERS:,} stored weights"
+_JUMPS = (
+    "Jumps on different variables add up, and branches that cannot be proven to meet count as a "
+    "jump: write those with min, max or relu."
+)
 
 
 def refuse_overflow(compiler: Compiler, dtype: str) -> None:
@@ -36,7 +41,9 @@ def explain(compiler: Compiler, request: Request) -> UnreachableError:
     unlimited = compiler.smallest(free) if free != request else None
     if unlimited is None:
         say = _accuracy if request.tolerance is None else _tolerance
-        return UnreachableError(say(compiler, replace(free, max_neurons=_QUICK_NEURONS)))
+        message = say(compiler, replace(free, max_neurons=_QUICK_NEURONS))
+        has_jumps = any(map(jumps, compiler.target.formula.nodes))
+        return UnreachableError(f"{message} {_JUMPS}" if has_jumps else message)
     quick = replace(request, max_neurons=max(_QUICK_NEURONS, 2 * unlimited.network.neurons))
     return UnreachableError(
         f"No network that we can build reaches {_goal(request)} with "

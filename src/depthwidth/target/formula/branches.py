@@ -130,7 +130,7 @@ class _Cases:
                 if domain and found and place and domain.excludes(found):
                     name = editor.text_of(self.variable.value)
                     raise InputError(
-                        f"{editor.label_of(position)} is undefined at {name} = "
+                        f"{editor.located(position)} is undefined at {name} = "
                         f"{float_down(place.middle):.6g}, which its branch reaches. Change the "
                         "condition so that the branch keeps clear of where it is undefined."
                     )

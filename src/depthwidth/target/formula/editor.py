@@ -65,6 +65,11 @@ class Editor(GraphBuilder):
     def label_of(self, position: int) -> str:
         return self._labels[position]
 
+    def located(self, position: int) -> str:
+        """The node's label, after its place in a model if it has one."""
+        label = self._labels[position]
+        return f"{self._places[label]}: {label}" if label in self._places else label
+
     def varies(self, position: int) -> bool:
         return self._varies[position]
 
