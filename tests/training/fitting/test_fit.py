@@ -86,6 +86,11 @@ def test_a_certified_start_brings_its_target_and_shrinks_to_a_looser_error():
     assert np.abs(network(LINE) - LINE**2).max() <= network.bound <= 0.02
 
 
+def test_a_start_whose_certificate_cannot_be_beaten_comes_back():
+    built = depthwidth.build("x^2", UNIT, 1e-2, max_depth=2)
+    assert depthwidth.fit(start=built, effort=0.01, max_work=1).bound == built.bound
+
+
 def test_a_models_tolerance_only_weighs_its_outputs_at_a_given_shape():
     model = "x in 0:1\nsmall = x^2\nlarge = 1000*x^2\noutput small eps 1e-6\noutput large eps 1e-3"
     network = depthwidth.fit(model=model, hidden=3, effort=0.05)

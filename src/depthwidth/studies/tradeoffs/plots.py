@@ -57,7 +57,7 @@ def plot_widths(result: "Tradeoff", ax: Axes | None = None, eps: float | None = 
         top = ax.get_xaxis_transform()
         ax.plot(missing, [0.97] * len(missing), "x", color=_GREY, label="Not built", transform=top)
     largest = max(int(np.nan_to_num(fitted).max()), *(row.width or row.min_width for row in rows))
-    _size_axis(ax, float(largest), 6 if missing else 2.2)
+    _size_axis(ax, float(largest), 6 if missing or any(fitted > 0) else 2.2)
     ax.set_ylabel("Width: neurons in the largest layer")
     if len(rows) <= _MOST_LABELS:
         _label_widths(ax, rows)

@@ -1,15 +1,16 @@
 """Trains a network for its largest error, and proves that error."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from depthwidth.checker import check
 from depthwidth.core.arguments import one_of, option
-from depthwidth.core.errors import UnreachableError
+from depthwidth.core.errors import CheckFailed, UnreachableError
 from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.exchange.reading import read
 from depthwidth.exchange.targets import ModelSource, read_target
@@ -56,9 +57,9 @@ def fit(
     The target, `eps`, `rtol` and `dtype` are given as for `build`. `start` is a network to improve,
     as anything that `load` reads; a certified one brings its own target.
 
-    Work is counted in steps, which `effort` multiplies, so a `seed`
-    gives the same network however slow the machine. A proof bounds at most `max_work` boxes, on
-    `workers` processes. `progress` hears a line at each stage.
+    Work is counted in steps, which `effort` multiplies, so a `seed` gives the same network however
+    slow the machine. A proof bounds at most `max_work` boxes, on `workers` processes. `progress`
+    hears a line at each stage.
 
     The result has passed `check`. Raises UnreachableError, naming what was reached, if that is not
     within `eps` and `rtol`.
@@ -80,13 +81,35 @@ def fit(
         if request.hidden is None:
             outcome = _smallest(prover, request, first)
         else:
-            outcome = prover.tightest(trainer.least_error(request.hidden, first))
+            outcome = _best_at_shape(prover, request, first)
     if request.is_required and outcome.share > 1:
         raise UnreachableError(_shortfall(outcome, problem, request, dtype))
     network = outcome.proof.certified()
     trainer.report("Checking the proof")
+    if not request.is_required and start and _is_proven_better(start, network):
+        return cast(Network, start)
     check(network)
     return network
+
+
+def _best_at_shape(prover: Prover, request: Request, start: Weights | None) -> Outcome:
+    assert request.hidden is not None
+    outcome = prover.tightest(prover.trainer.least_error(request.hidden, start), thorough=True)
+    seems_within = outcome.candidate.error < prover.trainer.problem.goal
+    # The tightest bound has some slack, which a proof aimed at the tolerance may not need.
+    if request.is_required and outcome.share > 1 and seems_within and outcome.proof.closed:
+        return min(outcome, prover.within_tolerance(outcome.candidate), key=lambda one: one.share)
+    return outcome
+
+
+def _is_proven_better(start: Network, trained: Network) -> bool:
+    """Whether the start answers the same request with a lower bound, as a built one can."""
+    own, other = start.certificate, trained.certificate
+    if not (own and other and own.target == other.target and own.bound < other.bound):
+        return False
+    with suppress(CheckFailed):
+        return (start.hidden, start.dtype) == (trained.hidden, trained.dtype) and bool(check(start))
+    return False
 
 
 def _smallest(prover: Prover, request: Request, start: Weights | None) -> Outcome:

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from depthwidth.core.tolerance import Tolerance
-from depthwidth.inspection.search import ErrorSearch, search_error
+from depthwidth.inspection.search import DEFAULT_BOXES, ErrorSearch, search_error
 from depthwidth.network import Network
 from depthwidth.training.fitting.minimax import HIGH_POWERS, Candidate, levelled, measured
 from depthwidth.training.fitting.moves import Trainer, layers_text
@@ -16,6 +16,7 @@ from depthwidth.training.weights import Weights
 _ROUNDS = 3
 _LARGE_SURPRISE = 1.5
 _BOXES_TO_FIND_POINTS = 50_000
+_BOXES_TIMES_WEIGHTS = 15 * 10**9
 _SLACKS = (1.02, 1.1, 1.5, 3, 10)
 
 
@@ -45,8 +46,11 @@ class Prover:
             candidate = self._repaired(candidate, self._told(candidate, proof))
         return Outcome(proof, candidate, 1 if proof.holds else math.inf)
 
-    def tightest(self, candidate: Candidate) -> Outcome:
-        """The least error that can be proven, after short proofs have shown the worst points."""
+    def tightest(self, candidate: Candidate, thorough: bool = False) -> Outcome:
+        """The least error that can be proven, after short proofs have shown the worst points.
+
+        A `thorough` proof uses all its work, even where its bound will stay far above the error.
+        """
         problem = self.trainer.problem
         tolerance = problem.tolerance
         is_even = len(set(tolerance.eps)) == 1 and not tolerance.is_relative
@@ -58,7 +62,9 @@ class Prover:
                 break
             candidate = self._repaired(candidate, told)
         if is_even:
-            proof = self.proof(candidate.weights, None)
+            usual = min(DEFAULT_BOXES, _BOXES_TIMES_WEIGHTS // candidate.weights.size)
+            limit = self.max_boxes or (usual if thorough else None)
+            proof = replace(self, max_boxes=limit).proof(candidate.weights, None)
             return Outcome(proof, candidate, proof.bound / tolerance.eps[0])
         for slack in _SLACKS:
             share = slack * max(candidate.error, 1e-6) / problem.goal
