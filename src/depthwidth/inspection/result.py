@@ -229,7 +229,7 @@ class Inspection:
             place += f", with an error of at least {rounded_down(worst.error, 5)}"
         facts.append(("Worst point", place))
         if self.certified:
-            statement = claimed(self.certified)["statement"]
+            statement = claimed(self.certified)["statement"].partition("\n")[0]
             facts.append(("Certified", f"{self.certified_file}. {statement}"))
         return facts
 
