@@ -9,6 +9,7 @@ import numpy as np
 from depthwidth.checker.identities import are_identical
 from depthwidth.compiler.draft import Proven
 from depthwidth.compiler.forms import cheaper_forms
+from depthwidth.compiler.forms.ridges import as_ridges
 from depthwidth.compiler.forms.survey import Survey, sample_points
 from depthwidth.compiler.request import Request
 from depthwidth.compiler.search import Compiler
@@ -37,11 +38,16 @@ class Alternatives:
 
     def smallest(self, request: Request) -> tuple[Proven, Compiler] | None:
         """The best network, and the compiler of the graph that it was proven on."""
-        found = self._best_form(request)
+        found = None
+        if request.max_depth and request.method != "bits" and self._ridges:
+            shallow = self._ridges.smallest(request)
+            found = (shallow, self._ridges) if shallow else None
+        most = found[0].network.neurons if found else request.max_neurons
+        found = self._best_form(replace(request, max_neurons=most)) or found
         if request.prefer != "weights":
             return found
         # That search goes by an estimate, so the usual network is kept as a rival.
-        rivals = filter(None, (found, self._best_form(replace(request, prefer="size"))))
+        rivals = filter(None, (found, self.smallest(replace(request, prefer="size"))))
         return min(rivals, key=lambda rival: rival[0].network.parameters, default=None)
 
     def _best_form(self, request: Request) -> tuple[Proven, Compiler] | None:
@@ -57,6 +63,13 @@ class Alternatives:
             if plain := self._written.smallest(replace(request, max_neurons=most)):
                 return plain, self._written
         return (found, first) if found else None
+
+    @cached_property
+    def _ridges(self) -> Compiler | None:
+        """The form that takes the fewest layers, if the formula multiplies products."""
+        assert self.target.box is not None
+        graph = as_ridges(self.target.formula, self.target.box)
+        return self._confirmed(graph) if graph else None
 
     @cached_property
     def _written(self) -> Compiler | InputError:
