@@ -12,6 +12,7 @@ from region_cases import mirrored, network_of, random_network
 from depthwidth.checker.boxes.bounds import ErrorBounds
 from depthwidth.checker.boxes.cube import Cube, half_widths, halves
 from depthwidth.checker.boxes.curves import Curve
+from depthwidth.checker.boxes.forward import Forward
 from depthwidth.checker.boxes.neurons import Parabola, enclose_relu
 from depthwidth.network.onnx_writer import to_onnx_bytes
 from depthwidth.target import make_target
@@ -141,6 +142,22 @@ def test_a_network_is_enclosed(activation, hidden):
     network = replace(random_network([3, *hidden, 2], seed=len(hidden)), activation=activation)
     texts = ["0", "x*z/4"]
     assert_sound(network, texts, [function_of(text, "xyz") for text in texts])
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_sum_leaves_its_range(activation, seed):
+    network = replace(random_network([1, 3, 3, 3, 3, 1], seed), activation=activation)
+    centres = np.array([[0], [0.5], [-0.5], [0.25], [-0.25], [0.75], [-0.75]])
+    radii, forward = half_widths(centres), Forward(network, Cube.of_box([(-2, 2)]), 1e-12, False)
+    with np.errstate(all="ignore"):
+        hidden = forward(centres, radii).hidden
+    values = 2 * (centres + radii * np.linspace(-1, 1, 257))[..., None]
+    for layer, step in zip(hidden, forward.steps, strict=False):
+        sums = values @ step.bent + step.bias
+        assert (np.abs(sums).max(axis=1) <= layer.enclosure.size).all()
+        assert (np.ptp(sums, axis=1) <= 2 * layer.radius).all()
+        values = np.maximum(sums, 0) if activation == "relu" else np.tanh(sums)
 
 
 @pytest.mark.parametrize("leak", [0.1, 1])
