@@ -16,6 +16,7 @@ from depthwidth.compiler.constructions.allowance import Allowance
 from depthwidth.compiler.constructions.curve import Curve
 from depthwidth.compiler.constructions.design import Construction, Design, Style
 from depthwidth.compiler.constructions.kinks import Sum
+from depthwidth.compiler.constructions.outlet import Outlet
 from depthwidth.compiler.constructions.squares import Multiplication, Span
 from depthwidth.compiler.constructions.weighted import SampledCurve, WeightedSpline
 from depthwidth.compiler.operations import Operation
@@ -26,6 +27,10 @@ from depthwidth.target.formula.graph import Formula
 from depthwidth.target.formula.ranges import Ranges
 
 _RELATIVE_RULES = ("sum", "product", "maximum", "curve")
+# Under this range of allowances, rounding needs no outlet even in float32.
+_WIDE = 8.0
+# Prices start from the outputs' size in tolerances, and reach only so far above it.
+_LARGEST_SIZE = 2.0**48
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,10 @@ class Sharing:
         self._sampled: dict[Curve, SampledCurve] = {}
         self._splines: dict[tuple[Curve, Allowance, Allowance], WeightedSpline] = {}
 
-    def planner(
+    def planners(
         self, cut: Sequence[Operation], tolerance: Tolerance, is_relative: bool
-    ) -> Planner | None:
-        """Its errors are multiples of the tolerance. None if that may be zero somewhere.
+    ) -> list[Planner]:
+        """Their errors are multiples of the tolerance. There is none if that may be zero.
 
         Unless `is_relative`, every value keeps to its tightest allowance everywhere.
         """
@@ -65,17 +70,46 @@ class Sharing:
             )
         ]
         if not all(allowance.tightest > 0 for _, allowance in outputs):
-            return None
+            return []
         allowances = self._allowances(cut, spans, outputs, is_relative)
         if is_relative and not any(one.is_relative for one in allowances.values()):
-            return None
+            return []
         weights: dict[int, float] = {}
         for node, wanted in outputs:
             if own := allowances.get(node):
-                weights[node] = max(weights.get(node, 0), own.over(wanted) / own.tightest)
+                # The checker measures shares against the network's value, not the formula's.
+                weight = own.over(wanted) / own.tightest * (1 + wanted.share * own.is_relative) ** 2
+                weights[node] = max(weights.get(node, 0), weight)
         size = max(wanted.greatest / wanted.tightest for _, wanted in outputs)
         operations = [self._restated(one, spans, allowances) for one in cut]
-        return Planner(operations, weights, min(size, 1e290) or 1.0)
+        ways = operations, self._with_outlet(operations, spans, allowances)
+        return [
+            Planner(way, weights, min(size, _LARGEST_SIZE) or 1.0)
+            for way in ways
+            if way is not None
+        ]
+
+    def _with_outlet(
+        self,
+        cut: Sequence[Operation],
+        spans: Mapping[int, Interval],
+        allowances: Mapping[int, Allowance],
+    ) -> list[Operation] | None:
+        """The cut with an outlet, if its only output is a multiple of a curve of wide range."""
+        if len(self._formula.outputs) > 1 or not cut:
+            return None
+        last, scale, top = len(cut) - 1, 1.0, cut[-1]
+        total = getattr(top.construction, "inner", None)
+        if isinstance(total, Sum) and len(top.operands) == 1 and not total.constant and last:
+            last, scale = last - 1, abs(float(total.weights[0]))
+        one, own = cut[last], allowances[cut[last].value]
+        if not (one.curve and one.approximate and own.widest > _WIDE * own.tightest):
+            return None
+        argument = _allowance_of(one.operands[0], spans, allowances)
+        outlet = Outlet(self._samples(one.curve), own.shape, argument.shape)
+        step = {key: value for key, value in one.step.items() if key != "floor"}
+        one = replace(one, construction=outlet, step=step | {"outlet": scale * own.floor})
+        return [*cut[:last], one, *cut[last + 1 :]]
 
     def _spans(self, cut: Sequence[Operation], sampled: bool) -> dict[int, Interval]:
         """The range of each value. A curve's samples show its least size better than a proof."""
@@ -144,9 +178,7 @@ class Sharing:
         self, one: Operation, spans: Mapping[int, Interval], allowances: Mapping[int, Allowance]
     ) -> Operation:
         own = allowances[one.value]
-        below = [
-            allowances.get(at) or Allowance.on(spans[at], 0.0, 0.0).flat() for at in one.operands
-        ]
+        below = [_allowance_of(at, spans, allowances) for at in one.operands]
         one = replace(one, allowance=own)
         if not (own.is_relative or (one.curve and below[0].is_relative)):
             if not any(other.is_relative for other in below):
@@ -178,6 +210,13 @@ class Sharing:
         if (key := (one.curve, own.shape, below[0].shape)) not in self._splines:
             self._splines[key] = WeightedSpline(samples, *key[1:])
         return replace(one, construction=self._splines[key])
+
+
+def _allowance_of(
+    value: int, spans: Mapping[int, Interval], allowances: Mapping[int, Allowance]
+) -> Allowance:
+    """An input has none, since it is not approximated."""
+    return allowances.get(value) or Allowance.on(spans[value], 0.0, 0.0).flat()
 
 
 def _sum_range(one: Operation, spans: Mapping[int, Interval]) -> Interval:

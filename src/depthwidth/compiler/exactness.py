@@ -15,7 +15,7 @@ from depthwidth.core.exact import number_text
 from depthwidth.core.printing import abridged
 from depthwidth.core.rigor import Rational, float_down, float_up, rational
 from depthwidth.core.tolerance import Tolerance
-from depthwidth.network import FloatArray, Layer, Network
+from depthwidth.network import Layer
 from depthwidth.target import Target, make_target
 from depthwidth.target.formula.ranges import Ranges
 
@@ -91,27 +91,17 @@ def made_exact(
 ) -> Proven:
     """The same network with no error at the point, and what can be proven of it then.
 
-    Each output is stretched and shifted in the proportions of its `rtol` and `eps`, which adds at
-    most the same share of the tolerance everywhere that the error took at the point.
+    Each output is stretched and shifted in the proportions of its `rtol` and `eps`, which adds
+    about the same share of the tolerance everywhere that the error took at the point.
     """
-    network, values = found.network, target([point])[0]
-    errors = _errors(network, target, point)
-    stretches = -errors * np.sign(values) * tolerance.rtol / tolerance.allowed(values)
-    last = network.layers[-1]
-    network = _with_last(
-        network, last.weights * (1 + stretches[:, None]), last.bias * (1 + stretches)
-    )
-    last = network.layers[-1]
-    network = _with_last(network, last.weights, last.bias - _errors(network, target, point))
+    values, last = target([point])[0], found.network.layers[-1]
+    errors = [float(error.middle) for error in errors_at(found.network, target, point)]
+    outputs = values + errors
+    shares = -np.array(errors) / tolerance.allowed(outputs)
+    stretches, shifts = shares * np.sign(outputs) * tolerance.rtol, shares * tolerance.eps
+    weights, bias = last.weights * (1 + stretches[:, None]), last.bias * (1 + stretches) + shifts
+    last = Layer(weights.astype(found.network.dtype), bias.astype(found.network.dtype))
+    network = replace(found.network, layers=(*found.network.layers[:-1], last))
     proof = {**found.proof, "stretches": stretches.tolist()}
     derivation = derive(network, target, proof, ranges)
     return replace(found, network=network, proof=proof, derivation=derivation)
-
-
-def _errors(network: Network, target: Target, point: Sequence[float]) -> FloatArray:
-    return np.array([float(error.middle) for error in errors_at(network, target, point)])
-
-
-def _with_last(network: Network, weights: FloatArray, bias: FloatArray) -> Network:
-    last = Layer(weights.astype(network.dtype), bias.astype(network.dtype))
-    return replace(network, layers=(*network.layers[:-1], last))

@@ -67,8 +67,9 @@ class Compiler:
             if tolerance.is_relative:
                 cuts = self._cutter.with_whole_sums(), *(cut for cut, _ in ways)
                 ways = [*((cut, True) for cut in cuts if cut is not None), *ways]
-            planners = (self._sharing.planner(cut, tolerance, way) for cut, way in ways)
-            self._by_tolerance[tolerance] = [*filter(None, planners)]
+            self._by_tolerance[tolerance] = [
+                one for cut, way in ways for one in self._sharing.planners(cut, tolerance, way)
+            ]
         return self._by_tolerance[tolerance]
 
     @np.errstate(all="ignore")

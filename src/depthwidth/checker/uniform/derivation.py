@@ -10,6 +10,7 @@ import depthwidth.checker.uniform.relative as relative
 from depthwidth.checker.hints import Hint, malformed
 from depthwidth.checker.uniform.balancing import root, stated_root
 from depthwidth.checker.uniform.blocks import Blocks
+from depthwidth.checker.uniform.outlets import outlet
 from depthwidth.checker.uniform.outputs import OutputError
 from depthwidth.checker.uniform.quotients import quotient, stated_quotient
 from depthwidth.checker.uniform.relative import Envelope
@@ -77,7 +78,8 @@ class _Deriver:
         self._suspect: str | None = None
 
     def run(self) -> Derivation:
-        for number, step in enumerate(self._proof["steps"].entries()):
+        steps = self._proof["steps"].entries()
+        for number, step in enumerate(steps):
             self._follow(number, step)
         wiring = self._wiring
         count = len(self._formula.outputs)
@@ -85,6 +87,8 @@ class _Deriver:
         if self._proof.has("stretches"):
             stretches = self._proof["stretches"].numbers(count)
         outputs = tuple(map(self._output, range(count), stretches))
+        if last := next((step for step in reversed(steps) if step.has("outlet")), None):
+            outputs = (self._outlet(last, outputs[0]), *outputs[1:])
         errors = [one.at(one.envelope.span.magnitude) for one in outputs]
         wiring.require_all_matched()
         bounds = tuple(float_up(error.rounded) for error in errors)
@@ -115,6 +119,16 @@ class _Deriver:
         signal, envelope = self._operand(node := self._formula.outputs[index])
         ideal = mix([(1 + stretch, signal.itself())])
         return OutputError(envelope, stretch, self._wiring.output(index, ideal, self._label(node)))
+
+    def _outlet(self, step: Hint, general: OutputError) -> OutputError:
+        """A second bound of the first output, if it reads only the bank of this step."""
+        node = self._formula.outputs[0]
+        blocks = Blocks(self._wiring, self._label(node), 0.0)
+        argument, curve = self._restricted(step, {node: Fraction(1)}, blocks.label)
+        if (found := outlet(blocks, step, curve, *self._operand(argument))) is None:
+            return general
+        span = found.span.meet(self._ranges[node])
+        return OutputError(replace(found, span=span), Rational(0), Error())
 
     def _factor(self, node: int | None) -> tuple[Signal, Interval]:
         """None is the constant 1."""
@@ -201,16 +215,21 @@ class _Deriver:
         envelope = relative.enveloped(span, floor, computed.error, inherited, share)
         return computed.loosened(inherited), envelope
 
-    def _curve(self, step: Hint, terms: Terms, blocks: Blocks) -> _Result:
+    def _restricted(self, step: Hint, terms: Terms, label: str) -> tuple[int, Formula]:
+        """The step's argument, and the sum of `terms` as a function of it."""
         argument = step["argument"].index(len(self._formula.nodes))
         try:
             curve = restrict(self._formula, terms, argument)
         except NotUnivariate:
             raise CheckFailed(
-                f"The proof takes {blocks.label} for a function of {self._label(argument)} alone, "
+                f"The proof takes {label} for a function of {self._label(argument)} alone, "
                 "which it is not."
             ) from None
         self._work.spend(10 * size_of(curve) + len(operands(self._formula.nodes[argument])))
+        return argument, curve
+
+    def _curve(self, step: Hint, terms: Terms, blocks: Blocks) -> _Result:
+        argument, curve = self._restricted(step, terms, blocks.label)
         if step.has("floor"):
             result: _Result = relative_curve(blocks, step, curve, *self._operand(argument))
         else:

@@ -7,7 +7,8 @@ bounded as a multiple of floor + |G(τ)|.
 
 import heapq
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import reduce
 from itertools import count
 
 from depthwidth.checker.hints import Hint
@@ -28,48 +29,61 @@ def relative_curve(
     blocks: Blocks, step: Hint, curve: Formula, argument: Signal, source: Envelope
 ) -> tuple[Signal, Envelope]:
     """The curve's signal, and its envelope for the `floor` in the step."""
-    floor, work = abs(step["floor"].number()), blocks.wiring.work
     reach = argument.reach(source.span)
     computed, pieces_on = blocks.stand_in(step["block"], None, argument.itself(), reach)
-    pieces = pieces_on(source.span)
-    slopes, heights = _Slopes(pieces_on(reach), work), [one.heights(one.cell) for one in pieces]
-    span = Interval(min(one.lo for one in heights), max(one.hi for one in heights))
-    residual = blocks.distance(curve, pieces)
-    moved = slopes.moved(pieces, source, lambda _: Rational(1), residual + computed.error.rounded)
-    inherited = moved + Error.both(residual)
-    signal = computed.loosened(inherited)
-    flat = Envelope(_outward(span.widened(residual)), signal.error)
-    if not (weight := floor + nearest_zero(span)) > 0:
-        return signal, flat
-    gap = residual / weight
-    if step.has("share"):
-        worst = largest_residual(curve, pieces, 2.0**-6, step["share"].within(0), work, floor)
-        gap = min(gap, rational(min(worst.bound, 1.0)))
-    if not gap < 1:
-        return signal, flat
-    own = computed.error * (1 / weight) + Error.both(gap)
-    share = own + slopes.moved(pieces, source, lambda cell: floor + nearest_zero(cell), own.rounded)
-    near = Interval(span.lo - gap * (floor + abs(span.lo)), span.hi + gap * (floor + abs(span.hi)))
-    # floor + |G| is at most (floor + |g|)/(1 − gap).
-    span, share = flat.span.meet(_outward(near)), share * (1 / (1 - gap))
-    return signal, enveloped(span, floor, Error(), signal.error, share)
+    stand_in = StandIn(pieces_on, source, reach, lambda _: computed.error, blocks.wiring.work)
+    envelope = stand_in.envelope(blocks, step, curve, abs(step["floor"].number()))
+    return computed.itself().loosened(envelope.most), envelope
 
 
 def _outward(interval: Interval) -> Interval:
     return Interval(rational(float_down(interval.lo)), rational(float_up(interval.hi)))
 
 
-class _Slopes:
-    """The slopes of G wherever its argument, true or computed, can be."""
+class StandIn:
+    """G, for an argument with the envelope `source`, whose computed values lie in `reach`.
 
-    def __init__(self, pieces: Sequence[Difference], work: Work) -> None:
-        self._pieces, self._work = pieces, work
-        self._starts = [piece.cell.lo for piece in pieces]
-        self._cost = 10 * max(cost_of(piece.polynomial) for piece in pieces)
+    For computed arguments in an interval, `own` bounds the block's distance from G.
+    """
 
-    def steepest(self, interval: Interval) -> Rational:
+    def __init__(
+        self,
+        pieces_on: Callable[[Interval], tuple[Difference, ...]],
+        source: Envelope,
+        reach: Interval,
+        own: Callable[[Interval], Error],
+        work: Work,
+    ) -> None:
+        self._pieces, self._reached = pieces_on(source.span), pieces_on(reach)
+        self._source, self._own, self._work = source, own, work
+        self._starts = [piece.cell.lo for piece in self._reached]
+        self._cost = 10 * max(cost_of(piece.polynomial) for piece in self._reached)
+
+    def envelope(self, blocks: Blocks, step: Hint, curve: Formula, floor: Rational) -> Envelope:
+        """The curve's envelope. The step's `share` says how large a residual to expect."""
+        pieces = self._pieces
+        span = reduce(Interval.hull, (piece.heights(piece.cell) for piece in pieces))
+        residual = blocks.distance(curve, pieces)
+        most = self._moved(lambda _: Rational(1), residual) + Error.both(residual)
+        flat = Envelope(_outward(span.widened(residual)), most.shortened())
+        if not (weight := floor + nearest_zero(span)) > 0:
+            return flat
+        gap = residual / weight
+        if step.has("share"):
+            expected = step["share"].within(0)
+            worst = largest_residual(curve, pieces, 2.0**-6, expected, self._work, floor)
+            gap = min(gap, rational(min(worst.bound, 1.0)))
+        if not gap < 1:
+            return flat
+        share = self._moved(lambda heights: floor + nearest_zero(heights), gap) + Error.both(gap)
+        below, above = (gap * (floor + abs(end)) for end in (span.lo, span.hi))
+        span = flat.span.meet(_outward(Interval(span.lo - below, span.hi + above)))
+        # floor + |G| is at most (floor + |g|)/(1 − gap).
+        return enveloped(span, floor, Error(), flat.most, share * (1 / (1 - gap)))
+
+    def _steepest(self, interval: Interval) -> Rational:
         first = max(bisect_left(self._starts, interval.lo) - 1, 0)
-        crossed = self._pieces[first : bisect_right(self._starts, interval.hi)]
+        crossed = self._reached[first : bisect_right(self._starts, interval.hi)]
         self._work.spend(self._cost * (len(crossed) + 2))
         return max(
             abs(piece.polynomial[1] + 2 * piece.polynomial[2] * end)
@@ -77,23 +91,18 @@ class _Slopes:
             for end in (max(piece.cell.lo, interval.lo), min(piece.cell.hi, interval.hi))
         )
 
-    def moved(
-        self,
-        pieces: Sequence[Difference],
-        source: Envelope,
-        weight: Callable[[Interval], Rational],
-        beside: Rational,
-    ) -> Error:
-        """The most that the argument's error moves G, over the `weight` of G's values there.
+    def _moved(self, weight: Callable[[Interval], Rational], beside: Rational) -> Error:
+        """The block's distance from G at the true argument, over the `weight` of G's values there.
 
         Cells are halved until that is near a value that is taken, or is negligible `beside` the
         rest of the error.
         """
 
         def on(cell: Interval, piece: Difference) -> Error:
-            error = source.at(cell.magnitude)
-            steepest = self.steepest(cell.widened(error.rounded))
-            return error * (steepest / weight(piece.heights(cell)))
+            error = self._source.at(cell.magnitude)
+            near = cell.widened(error.rounded)
+            distance = error * self._steepest(near) + self._own(near)
+            return distance * (1 / weight(piece.heights(cell)))
 
         cells: list[tuple[Rational, int, Error, Interval, Difference]] = []
         tickets, reached = count(), beside * _NEGLIGIBLE
@@ -102,7 +111,7 @@ class _Slopes:
             error = on(cell, piece)
             heapq.heappush(cells, (-error.rounded, next(tickets), error, cell, piece))
 
-        for piece in pieces:
+        for piece in self._pieces:
             visit(piece.cell, piece)
         for _ in range(_SPARE_SPLITS):
             *_, error, cell, piece = cells[0]

@@ -47,6 +47,16 @@ class Hinge:
         return Signal(Form.of(self.neuron), self.noise, self.layer)
 
 
+@dataclass(frozen=True)
+class OutputSum:
+    """bias + Σ weight·neuron, which rounds by `gamma` times its terms' sizes, plus `underflow`."""
+
+    weights: Mapping[int, Rational]
+    bias: Rational
+    gamma: Rational
+    underflow: Rational
+
+
 class Wiring:
     """Inputs, hidden neurons and outputs share one numbering, in that order."""
 
@@ -235,6 +245,18 @@ class Wiring:
         neuron = self._firsts[-1] + index
         gap = combine([(1, self._weighted(neuron)), (-1, ideal.form)], self._bias(neuron))
         return ideal.error + self._noise(neuron, self._enclose(gap), (1, ideal.form), label)
+
+    def output_sum(self, index: int) -> OutputSum:
+        neuron, stored = self._firsts[-1] + index, self._network.layers[-1].entries
+        sources, weights = self._row(neuron)
+        # A subnormal operand, product or partial sum may be flushed to zero.
+        sizes = np.abs(stored.values[stored.rows == index]).tolist()
+        sizes += self.activations[-1][1].tolist() if self.activations else []
+        self.work.spend(len(stored.rows) // 64 + 3 * len(sizes))
+        underflow = 4 * self._tiny * sum(map(rational, sizes), Rational(len(sources) + 1))
+        gamma = rational(float(self._bounds[-1].gamma[index]))
+        exact = dict(zip(sources, map(rational, weights), strict=True))
+        return OutputSum(exact, self._bias(neuron), gamma, underflow)
 
     def require_all_matched(self) -> None:
         if self._unmatched:

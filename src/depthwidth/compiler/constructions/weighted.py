@@ -13,6 +13,7 @@ from depthwidth.compiler.constructions.spline import Spline
 from depthwidth.core.rigor import Interval, rational
 
 _MOST_DIPS = 64
+_FEW = 1024
 _APPROACH = 2.0 ** -np.arange(4, 52, 0.5)
 # The checker's weighted search ends this far above the error, at most.
 _CHECKED = 1.016
@@ -53,9 +54,11 @@ class SampledCurve(Curve):
     @cached_property
     def kinks(self) -> Floats:
         """Knots go on the zeros too: only there can a piece meet a tolerance that nearly closes."""
-        inside = self._dips[(self._dips > self.lo) & (self._dips < self.hi)]
-        points = np.unique(np.concatenate([self._plain.kinks, inside]))
-        return points[np.diff(points, prepend=self.lo) > 2.0**-30 * (self.hi - self.lo)]
+        points, near = np.union1d(self._plain.kinks, self._dips), 2.0**-30 * (self.hi - self.lo)
+        apart: Floats = points[
+            (np.diff(points, prepend=self.lo) > near) & (points < self.hi - near)
+        ]
+        return apart
 
     @property
     def span(self) -> Interval:
@@ -86,12 +89,32 @@ class SampledCurve(Curve):
         return float((allowed / self._room(own)).max()) * own.tightest
 
 
-class _WeightedFitter(Fitter):
+class WeightedFitter(Fitter):
     """Its errors are divided by the slack that the allowance gives each sample."""
 
     def __init__(self, own: Allowance, argument: Allowance, curve: Curve, degree: int) -> None:
         super().__init__(curve, degree)
         self._own, self._argument = own, argument
+
+    def _steepness(self, argument_slack: Floats | float) -> float:
+        """The curve's own largest slope, weighed."""
+        curve = self._curve
+        slopes = np.abs(np.diff(curve.heights) / np.diff(curve.probes))
+        weights = argument_slack / self._slack(curve.heights)
+        return float((slopes * np.minimum(weights[:-1], weights[1:])).max(initial=0))
+
+    @cached_property
+    def _most_gain(self) -> float:
+        """A fit of few pieces is far steeper than the curve, which says nothing of larger fits."""
+        return 2 * self._steepness(self._argument.slack(self._curve.probes))
+
+    @cached_property
+    def _on_probes(self) -> Fit:
+        return self._fit_on(self._curve.probes, np.array([0, 0.2113, 0.5, 0.7887, 1]))
+
+    def _balanced(self, start: Fit, pieces: int, pinned: Floats) -> Fit:
+        """Starts from many short pieces, since a long one's error may be off by decades."""
+        return super()._balanced(self._on_probes if pieces <= _FEW else start, pieces, pinned)
 
     def _slack(self, values: Floats) -> Floats:
         return self._own.slack(values) / _CHECKED
@@ -103,10 +126,12 @@ class _WeightedFitter(Fitter):
         slopes = chords + fit.curvatures[:, None] * (2 * (points - edges[:-1, None]) - widths)
         gains = np.abs(slopes) * self._argument.slack(points) / self._slack(self._curve(points))
         return replace(
-            fit, gain=float(gains.max()), margin=0.0 if self._curve.on_input else _MARGIN
+            fit,
+            gain=min(float(gains.max()), self._most_gain),
+            margin=0.0 if self._curve.on_input else _MARGIN,
         )
 
 
 class WeightedSpline(Spline):
     def __init__(self, curve: SampledCurve, own: Allowance, argument: Allowance) -> None:
-        super().__init__(curve, partial(_WeightedFitter, own, argument))
+        super().__init__(curve, partial(WeightedFitter, own, argument))
