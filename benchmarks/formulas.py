@@ -125,7 +125,7 @@ def worst_error(network, target):
     count = 2 ** int(math.log2(GRID_POINTS) / target.inputs) + 1
     sides = (np.linspace(float(low), float(high), count) for low, high in target.box.inner)
     grid = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, target.inputs)
-    scope, _ = choose_scope(network, None, None, None, None, None)
+    scope, _ = choose_scope(network, None, None, {}, None, None)
     climbs = (estimate_error(network, target, scope, seed).worst.error for seed in range(2))
     return max(float(np.abs(network(grid) - target(grid)).max()), *climbs)
 

@@ -86,7 +86,7 @@ def peak_mebibytes() -> float:
 def measure(number: int) -> str:
     name, make, arguments, box, formula = CASES[number]
     network = make(*arguments)
-    scope, target = choose_scope(network, box, formula, None, None, None)
+    scope, target = choose_scope(network, box, formula, {}, None, None)
     memory, start = peak_mebibytes(), time.process_time()
     exact = IntegerNetwork(network)
     found = partition(exact, scope.slice)
