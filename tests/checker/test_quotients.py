@@ -202,6 +202,25 @@ def test_a_conic_needs_a_positive_denominator():
         check(certified("exp(x)", {"x": (0, 1)}, [([[0]], [0])], steps, [[]]))
 
 
+def test_a_root_pays_for_a_level_that_changes_the_product():
+    """(x, 1) becomes (4x, 1), whose mean is then taken."""
+    first = {**bank(0, line(0, 4)), "other": line(1)}
+    block = {"levels": [first, bank(0, line(1, 0.25))]}
+    steps = [{"rule": "root", "node": -1, "factors": [0], "block": block}]
+    network = certified("sqrt(x)", {"x": (1, 1.125)}, [([[1]], [1])], steps)
+    assert run_exactly(network, [1])[0] - 1 <= check(network).real_bound <= 3.5
+
+
+def test_a_reflection_pays_where_its_gap_changes_sign():
+    """y = 3t + 2.5 is mostly positive, and 2t = y − t − 2.5. At −1, |y| is 1 more than y."""
+    part = {"weight": 1, "line": line(0, 1), "other": line(-2.5, -1)}
+    part["block"] = {"half": bank(0, line(0, 2)), "bank": 1}
+    steps = [curve({**bank(0, line(-2.5, -1), parts=[part]), "kind": "odd"})]
+    layers = [([[3], [1]], [2.5, 2]), ([[2, -4]], [3])]
+    network = certified("2*x", {"x": (-1, 1)}, layers, steps, [[], [1]], [9, None])
+    assert run_exactly(network, [-1])[0] + 2 == 1 <= check(network).real_bound <= 1.01
+
+
 def test_a_reflection_pays_where_its_tilt_is_too_weak():
     """For f = 2t and C = −t, |f(|t|) − C| − |t| is 0 left of zero, and not f."""
     both = {"knots": [0, 0], "sides": [-1, 1]}
