@@ -99,7 +99,7 @@ def _layout(lines: Sequence[str], delimiter: str, expected: Sequence[str]) -> La
     header = _named_header(rows, numbers, expected)
     if header is None:
         header = _likely_header(rows, numbers, numeric, width)
-        if header and _names_above_units(*rows[header - 1 : header + 1], numeric):
+        if header and _names_above_units(rows[header - 1], rows[header], numeric):
             header -= 1
     if header is not None:
         names, titles, start = _header_names(rows[header], delimiter), header, header + 1

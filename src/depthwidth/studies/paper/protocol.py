@@ -8,8 +8,8 @@ from depthwidth.core.page import Picture
 from depthwidth.studies.paper.section import Claim, Section, Settings
 from depthwidth.training.sweeps import SweepResult
 from depthwidth.training.sweeps.intervals import compare
-from depthwidth.training.sweeps.page import run_table, shape_table
 from depthwidth.training.sweeps.runs import Shape
+from depthwidth.training.sweeps.wording import run_table, shape_table
 
 DIMENSION = 100
 DEEP = (100, 20)

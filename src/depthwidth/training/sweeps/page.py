@@ -33,46 +33,24 @@ def page(result: SweepResult) -> str:
         *_size_pictures(result),
         *wording.depth_table(result),
     ]
-    parts = [Part("The answer", answer), Part("Shapes", [shape_table(result)])]
+    parts = [Part("The answer", answer), Part("Shapes", [wording.shape_table(result)])]
     if result.answer.best:
         caption = "Validation error. Blank cells were not tried, and a shared cell shows its best."
         heat_map = Picture.of("heat-map", caption, plots.plot_heat_map(result))
-        parts[1] = Part("Shapes", [shape_table(result), heat_map])
+        parts[1] = Part("Shapes", [wording.shape_table(result), heat_map])
         if result.targets:
             own: list[Block] = [*wording.target_tables(result), *_target_pictures(result)]
             parts.append(Part("Each target", own))
         parts.append(Part("Learning curves", _curve_pictures(result, ["val", "train"])))
-    parts.append(Part("Runs", [run_table(result), *_rate_table(result)]))
+    parts.append(Part("Runs", [wording.run_table(result), *_rate_table(result)]))
     parts.append(Part("What was run", _method(result)))
     return render_page("Depth against width", parts, shortened(result.title, _TITLE_LENGTH))
 
 
 def fragment(result: SweepResult) -> str:
     title = f"Sweep of {shortened(result.title, _TITLE_LENGTH)}"
-    tables = [shape_table(result), *wording.target_tables(result)]
+    tables = [wording.shape_table(result), *wording.target_tables(result)]
     return render_fragment([title, *_findings(result), *_size_pictures(result), *tables])
-
-
-def shape_table(result: SweepResult) -> Table:
-    scale = "" if result.standardised else " in the target's units"
-    caption = f"Estimated RMSE{scale}: geometric means over the seeds that trained well."
-    return Table(f"{caption} {wording.scale_note(result)}", *result.table())
-
-
-def run_table(result: SweepResult) -> Table:
-    return Table(
-        "Each run at the learning rate that did best on the validation rows. Step is when its "
-        "weights were kept.",
-        ["Hidden", "Seed", "Status", "Rate", "Step", "Train", "Validation", "Test"],
-        [
-            [
-                *(shape.label, str(run.seed), run.status, run.rate, run.kept_step),
-                *(run.val_rmse and run.error(rows) for rows in ("train", "val", "test")),
-            ]
-            for shape in result.shapes
-            for run in shape.runs
-        ],
-    )
 
 
 def _findings(result: SweepResult) -> list[Block]:

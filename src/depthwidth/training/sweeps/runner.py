@@ -3,9 +3,11 @@
 import os
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
+from importlib import import_module
 from itertools import product
 from typing import Any
 
@@ -19,7 +21,6 @@ from depthwidth.training.recipe import Trial
 from depthwidth.training.state import State
 from depthwidth.training.sweeps.baselines import fit_baselines
 from depthwidth.training.sweeps.goal import Goal, Search
-from depthwidth.training.sweeps.noise import estimate_noise
 from depthwidth.training.sweeps.results import SweepResult
 from depthwidth.training.sweeps.runs import Run, Shape
 from depthwidth.training.sweeps.schedule import Listener, Trainer
@@ -39,7 +40,7 @@ def run_sweep(options: Mapping[str, Any], version: int, progress: Listener | Non
     with ExitStack() as stack:
         folder = output or stack.enter_context(tempfile.TemporaryDirectory())
         store = stack.enter_context(locked_store(folder, study.shared(), study.version))
-        result = _train(study, store, machines, progress)
+        result = _train(study, store, machines, progress, reports=bool(output))
         if output:
             result = replace(result, folder=store.folder)
             store.finish(result)
@@ -47,7 +48,7 @@ def run_sweep(options: Mapping[str, Any], version: int, progress: Listener | Non
 
 
 def _train(
-    study: Study, store: Store, machines: Machines, listener: Listener | None
+    study: Study, store: Store, machines: Machines, listener: Listener | None, reports: bool
 ) -> SweepResult:
     with ExitStack() as stack:
 
@@ -61,10 +62,13 @@ def _train(
             workers().share(stack.enter_context(shared_rows(data, scratch, study.version == 1)))
             return workers()
 
+        # The workers' libraries, and Matplotlib, load while the rows are drawn.
         if not store.has_results():
-            # Workers start first, so that they load their libraries while the rows are drawn.
             workers()
-        data = study.source.dataset()
+        with ThreadPoolExecutor(1) as meanwhile:
+            if reports:
+                meanwhile.submit(import_module, "depthwidth.training.sweeps.page")
+            data = study.source.dataset()
         store.begin(study.trials)
         trainer = Trainer(study, store, pool, listener)
         if study.baselines and store.baselines() is None:
@@ -90,6 +94,8 @@ def _train(
         return result
     baselines, noise = store.baselines() or {}, {}
     if good := [run for run in result.runs if run.status == "ok"]:
+        from depthwidth.training.sweeps.noise import estimate_noise
+
         best = min(good, key=lambda run: run.error("val"))
         state = trainer.state(study.trials_of(best.hidden, best.seed, trainer.state)[1])
         model = scaled_network(state.kept, study.recipe.activation)

@@ -70,12 +70,34 @@ def shape_rows(result: SweepResult) -> tuple[list[str], list[list[object]]]:
     return header, rows
 
 
-def scale_note(result: SweepResult) -> str:
+def _scale_note(result: SweepResult) -> str:
     if result.standardised:
         return (
             "Each target's errors are divided by its standard deviation, so a constant has about 1."
         )
     return f"A constant has validation RMSE {readable(result.baseline_rmse)}."
+
+
+def shape_table(result: SweepResult) -> Table:
+    scale = "" if result.standardised else " in the target's units"
+    caption = f"Estimated RMSE{scale}: geometric means over the seeds that trained well."
+    return Table(f"{caption} {_scale_note(result)}", *result.table())
+
+
+def run_table(result: SweepResult) -> Table:
+    return Table(
+        "Each run at the learning rate that did best on the validation rows. Step is when its "
+        "weights were kept.",
+        ["Hidden", "Seed", "Status", "Rate", "Step", "Train", "Validation", "Test"],
+        [
+            [
+                *(shape.label, str(run.seed), run.status, run.rate, run.kept_step),
+                *(run.val_rmse and run.error(rows) for rows in ("train", "val", "test")),
+            ]
+            for shape in result.shapes
+            for run in shape.runs
+        ],
+    )
 
 
 def target_tables(result: SweepResult) -> list[Table]:
@@ -122,7 +144,7 @@ def with_unit(result: SweepResult, name: str) -> str:
 def text(result: SweepResult) -> str:
     """What the command prints."""
     lines = [f"Estimated RMSE for {result.title}", *result.columns.notes(), ""]
-    lines += [*_aligned(*shape_rows(result)), scale_note(result), ""]
+    lines += [*_aligned(*shape_rows(result)), _scale_note(result), ""]
     for table in target_tables(result):
         lines += [table.caption, *_aligned(table.header, table.rows), ""]
     for heading, sentences in findings(result):
