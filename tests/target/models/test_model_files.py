@@ -218,7 +218,7 @@ def test_each_command_takes_a_model(cli):
         for words in (["--model", "m.txt"], [*plain, "--eps", 1e-2])
     ]
     assert floors[0] == {**floors[1], "witness": {**floors[1]["witness"], "output": "area"}}
-    quick = "--eps", 1e-2, "--depths", 3, "--narrow-seconds", 0, "--json"
+    quick = "--depths", 3, "--narrow-seconds", 0, "--json"
     assert cli("tradeoff", "--model", "m.txt", *quick).json["target"]["outputs"] == ["area"]
     for words in (["--model", "m.txt"], ["--against", "half*y"]):
         found = cli("inspect", "m.onnx", *words, "--no-floors", "--json").json
