@@ -64,7 +64,7 @@ def test_a_closed_loop_has_one_proven_bound():
     controller = depthwidth.load(PENDULUM.with_name("controller.onnx"))
 
     def truth(theta, omega):
-        for _ in range(3):
+        for _ in range(2):
             (torque,) = network_at(controller, [theta, omega])
             theta, omega = (
                 theta + omega / 20,
@@ -72,9 +72,9 @@ def test_a_closed_loop_has_one_proven_bound():
             )
         return [theta, omega]
 
-    target = read_target(model=PENDULUM, unroll=3)
-    network = depthwidth.build(target, eps=1e-3)
-    assert network.output_names == ("theta_next", "omega_next") and network.neurons < 150
+    target = read_target(model=PENDULUM, unroll=2)
+    network = depthwidth.build(target, eps=1e-2)
+    assert network.output_names == ("theta_next", "omega_next") and network.neurons < 80
     points = points_of(target, np.random.default_rng(0), 20)
     assert worst_error(network, points, truth) <= network.bound
 

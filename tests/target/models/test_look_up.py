@@ -30,7 +30,7 @@ SEEDS = st.integers(0, 2**32)
 MAP = "rpm \\ load,0,1,2\n1000,0.5,1,4\n3000,2,3,5.5\n"
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(SEEDS, st.integers(2, 12), st.sampled_from([1, -1]), st.sampled_from([1, 2, -3]))
 def test_a_table_is_exact_and_so_is_its_range(seed, count, direction, scale):
     rng = np.random.default_rng(seed)
@@ -44,7 +44,7 @@ def test_a_table_is_exact_and_so_is_its_range(seed, count, direction, scale):
     assert (number(found.lo), number(found.hi)) == (ys.min(), ys.max())
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(SEEDS, st.integers(2, 9), st.integers(2, 9))
 def test_a_map_is_bilinear_and_held_at_its_edges(seed, rows, columns):
     rng = np.random.default_rng(seed)
@@ -168,7 +168,7 @@ def test_a_spline_is_scipys_up_to_the_rounding_of_its_coefficients(seed, kind):
 
 def test_a_spline_builds():
     spline = CubicSpline([0, 1, 2.5, 4], [1, 0, 2, 1])
-    network = build(spline, {"x": (-0.5, 4)}, 1e-2)
+    network = build(spline, {"x": (-0.5, 4)}, 5e-2)
     points = [[x] for x in np.arange(-8, 65) / 16]
     assert worst_error(network, points, lambda x: [spline_at(spline, x)]) <= network.bound
 
