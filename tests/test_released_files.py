@@ -1,4 +1,4 @@
-"""Files that format 1 wrote. Every later release opens them whole. Never regenerate them."""
+"""Files that formats 1 and 2 wrote. Every later release opens them whole. Never regenerate them."""
 
 import json
 import shutil
@@ -27,7 +27,9 @@ def test_every_form_of_the_language_checks_and_keeps_its_meaning(name):
         assert error <= verdict.bound
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("networks-v1/*.onnx")), ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("networks-v*/*.onnx")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
 def test_every_kind_of_claim_checks_after_it_is_saved_again(path, tmp_path):
     original = depthwidth.check(path)
     depthwidth.load(path).save(tmp_path / "again.onnx")
