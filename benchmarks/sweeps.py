@@ -98,7 +98,11 @@ def goal():
     print("|---|---|---|---|---|")
     for rmse in (0.5, 0.2, 0.13):
         found, seconds, _ = measure(2, our_study, {"goal_rmse": rmse})
-        meeting = [(size, h) for h, size, errors in grid["validation"] if errors[1:2] <= [rmse]]
+        meeting = [
+            (size, h)
+            for h, size, errors in grid["validation"]
+            if sum(e <= rmse for e in errors) > 1
+        ]
         answers = (",".join(map(str, hidden)) for hidden in (found["hidden"], min(meeting)[1]))
         trainings = f"{found['trainings']} of {grid['trainings']}"
         print(f"| {rmse} | {' | '.join(answers)} | {trainings} | {ratio(seconds, whole, 's')} |")
