@@ -1,4 +1,4 @@
-"""Formulas with branches, jumps and removable singularities: sizes, tightness and build times."""
+"""Formulas with branches, removable singularities or steps that span decades: sizes and times."""
 
 from formulas import heading, line, read_box, timed_build, worst_error
 
@@ -18,6 +18,13 @@ CASES = [
     ("where(x < 0, sin(x), sin(x) + 0.001)", "x=-1:1"),
     ("atan2(y, x)", "x=-1:1 y=0.5:1"),
     ("softmax(v)", "v[3]=-10:10"),
+    ("exp(a)/(exp(a) + exp(b) + exp(c))", "a=-10:10 b=-10:10 c=-10:10"),
+    ("log(exp(a) + exp(b))", "a=-30:30 b=-30:30"),
+    ("x^4/(k^4 + x^4)", "x=0:100 k=0.1:10"),
+    ("w^3/(exp(w/T) - 1)", "w=0.2:5 T=0.15:5"),
+    ("sqrt(a^2 + b^2 - 2*a*b*cos(t))", "a=1:2 b=1:2 t=0:3"),
+    ("sqrt(x^2 - 2*x*y + y^2)", "x=-1:1 y=-1:1"),
+    ("x^y", "x=0:2 y=1:3"),
 ]
 
 if __name__ == "__main__":
@@ -27,5 +34,6 @@ if __name__ == "__main__":
     )
     for formula, box in CASES:
         network, seconds = timed_build(formula, box, EPS)
-        ratio = network.bound / worst_error(network, make_target(formula, read_box(box)))
+        worst = worst_error(network, make_target(formula, read_box(box)))
+        ratio = network.bound / worst if worst else float("inf")
         line(f"`{formula}`", box, network.neurons, f"{ratio:.2f}", f"{seconds:.1f}")

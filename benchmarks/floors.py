@@ -58,6 +58,14 @@ def main():
         huge = [timed(text, box, norm, Floors.at, 10**9)[1] for norm in ("sup", "mse")]
         sides = ", ".join(f"{name}={ends}" for name, ends in box.items())
         row(f"`{text}` on {sides}", f"{pieces:,}", seconds, *huge)
+    print()
+    header("Formula", "Inputs", "Least width at depth 2 for 1e-6", "From one line", "CPU s")
+    for text in ("sum(x^2)", "sum(sin(x))"):
+        for inputs in (2, 10, 100):
+            box = {f"x[{inputs}]": "-1:1"}
+            width, seconds = timed(text, box, "sup", lambda f, eps: f.least_width(eps, 2), 1e-6)
+            pieces, _ = timed(text, box, "sup", Floors.least_pieces, 1e-6)
+            row(f"`{text}`", inputs, f"{width:,}", f"{pieces - 1:,}", seconds)
 
 
 if __name__ == "__main__":

@@ -146,12 +146,20 @@ def sizes():
         f"Sizes for a proven {EPS:g} in float64: built (floor).",
         *("Formula", "Box", "Width at depth 2", "Least width at depth 3", "Neurons, any depth"),
     )
+    ratios = {2: {}, 3: {}}
     for formula, box in SIZES.items():
         floors = Floors(make_target(formula, read_box(box)))
         two, three, free = (timed_build(formula, box, EPS, max_depth=d)[0] for d in (2, 3, None))
         built = two.width, narrowest(formula, box, three), free.neurons
         least = floors.least_width(EPS, 2), floors.least_width(EPS, 3), floors.least_neurons(EPS)
         line(f"`{formula}`", box, *map("{:,} ({:,})".format, built, least))
+        ratios[2][formula], ratios[3][formula] = built[0] / least[0], built[1] / least[1]
+    for depth, found in ratios.items():
+        mean, worst = np.exp(np.mean(np.log([*found.values()]))), max(found, key=found.get)
+        print(
+            f"\nAt depth {depth}, the built width over the floor has a geometric mean of "
+            f"{mean:.2f}. The worst is `{worst}`, at {found[worst]:.2f}."
+        )
     heading("More digits.", "Formula", "Box", "Error", "Neurons", "Depth", "CPU seconds")
     for formula, box, eps in MANY_DIGITS:
         network, seconds = timed_build(formula, box, eps)

@@ -1,4 +1,4 @@
-"""The depth-2 floors for functions of the L2 norm, and the CPU time that each proof takes."""
+"""The depth-2 floors for functions of a norm, and the CPU time that each proof takes."""
 
 import time
 
@@ -14,6 +14,8 @@ CASES = [
     ("norm2(x) <= 3.4", 100, "eldan_shamir()", 800),
     ("relu(norm2(x) - 1)", 100, UNIFORM, 800),
     ("exp(-norm2(x)^2)", 100, UNIFORM, 800),
+    ("norm2(x) <= 1", 100, "radial(p=2, min=0.5, max=2)", 800),
+    ("norm1(x) <= 1", 100, "radial(p=1, max=2)", 800),
 ]
 
 
