@@ -8,6 +8,8 @@ import numpy as np
 from depthwidth.core.arguments import check_eps, one_of, option, whole
 from depthwidth.core.errors import InputError
 from depthwidth.core.tolerance import Tolerance
+from depthwidth.network import Network
+from depthwidth.network.limits import MAX_PARAMETERS
 
 MAX_NEURONS = 200_000
 MAX_DEPTH = 5_000
@@ -50,6 +52,11 @@ class Request:
 
     def allowed(self, outputs: int) -> Tolerance:
         return (self.tolerance or Tolerance((1.0,) * outputs, (0.0,) * outputs)).scaled(self.eps)
+
+    def admits(self, network: Network) -> bool:
+        is_narrow = network.width <= (self.max_width or MAX_NEURONS)
+        is_small = network.neurons <= self.max_neurons and network.parameters <= MAX_PARAMETERS
+        return is_narrow and is_small and len(network.hidden) <= self.max_layers
 
     @property
     def roundoff(self) -> float:

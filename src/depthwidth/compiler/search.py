@@ -22,6 +22,7 @@ from depthwidth.compiler.allowances import Sharing
 from depthwidth.compiler.draft import Proven, emit, prove
 from depthwidth.compiler.exactness import made_exact
 from depthwidth.compiler.families import Family, Layering, styles_for
+from depthwidth.compiler.last_digits import least_rounding
 from depthwidth.compiler.layouts import lay_out, size_of
 from depthwidth.compiler.operations import Cutter
 from depthwidth.compiler.plan import Plan, Planner
@@ -89,6 +90,9 @@ class Compiler:
     def _within_width(self, request: Request) -> Proven | None:
         """The best network of any width, or if that is too wide, the best narrow one."""
         found = _Search(self, replace(request, max_width=None)).run()
+        if found is None and request.dtype == "float32" and request.method != "bits":
+            planners = self.planners_for(request.tolerance)
+            return least_rounding(planners, self.target, self.ranges, request)
         if found is None or found.network.width <= (request.max_width or MAX_NEURONS):
             return found
         return _Search(self, request).run()

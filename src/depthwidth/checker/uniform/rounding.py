@@ -31,7 +31,14 @@ class LayerBounds:
     """Rounding moves each term of its sum by at most this share."""
     noise: Floats
     """Its own rounding, plus that of the carries which feed it."""
+    gamma_noise: Floats
+    """The same, with its own rounding taken as `gamma` times the size of each term."""
     overflows: NDArray[np.bool_]
+
+
+def _power_below(sizes: Floats) -> Floats:
+    """The largest power of two up to each positive size. Rounding errs by at most u times that."""
+    return np.where(np.isfinite(sizes), np.ldexp(0.5, np.frexp(sizes)[1]), np.inf)
 
 
 def bound_layer(layer: Layer, lo: Floats, hi: Floats, noise: Floats) -> LayerBounds:
@@ -59,13 +66,26 @@ def bound_layer(layer: Layer, lo: Floats, hi: Floats, noise: Floats) -> LayerBou
         rounding = raised(share * magnitude + underflow)
         margin = raised(rounding + slack * magnitude)
         ends = weights * lo[columns], weights * hi[columns]
+        least, most = np.minimum(*ends), np.maximum(*ends)
+        # Whatever the order, a partial sum is at most all the positive terms, or all the negative.
+        positive = total(np.maximum(most, 0)) + np.maximum(bias, 0)
+        negative = total(np.maximum(-least, 0)) + np.maximum(-bias, 0)
+        partial = _power_below(raised(np.maximum(positive, negative) + rounding))
+        additions = np.maximum(counts + (bias != 0) - 1, 0)
+        products = _power_below(np.nextafter(np.abs(weights) * sizes, np.inf))
+        inexact = np.abs(np.frexp(weights)[0]) != 0.5
+        by_steps = float(kind.eps) / 2 * raised(total(products * inexact) + additions * partial)
+        inherited = total(np.abs(weights) * noise[columns])
+        may_be_negative = np.where(weights > 0, lo[columns] < 0, hi[columns] > 0)
+        floor = np.where((total(may_be_negative) == 0) & (bias >= 0), 0, -np.inf)
         return LayerBounds(
             starts=np.concatenate([[0], np.cumsum(counts)]),
             columns=columns,
             weights=weights,
-            lo=total(np.minimum(*ends)) + bias - margin,
-            hi=total(np.maximum(*ends)) + bias + margin,
+            lo=np.maximum(total(least) + bias - margin, floor),
+            hi=total(most) + bias + margin,
             gamma=share,
-            noise=raised(rounding + total(np.abs(weights) * noise[columns])),
+            noise=raised(np.fmin(rounding, raised(by_steps + underflow)) + inherited),
+            gamma_noise=raised(rounding + inherited),
             overflows=~(raised(magnitude + rounding) < float(kind.max)),
         )

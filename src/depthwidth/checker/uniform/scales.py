@@ -46,8 +46,17 @@ def bound_scaled_layer(
     if (weights != scaled(stored.weights, shifts, -np.inf)).any():
         raise malformed("its 'scales' take a weight past the range of float64")
     lo, hi, noise = _outward(stored.lo, stored.hi, stored.noise, -own)
-    overflows = stored.overflows | ~np.isfinite([lo, hi, noise]).all(axis=0)
-    return replace(stored, weights=weights, lo=lo, hi=hi, noise=noise, overflows=overflows)
+    gamma_noise = scaled(stored.gamma_noise, -own, np.inf)
+    overflows = stored.overflows | ~np.isfinite([lo, hi, gamma_noise]).all(axis=0)
+    return replace(
+        stored,
+        weights=weights,
+        lo=lo,
+        hi=hi,
+        noise=noise,
+        gamma_noise=gamma_noise,
+        overflows=overflows,
+    )
 
 
 def _outward(lo: Floats, hi: Floats, noise: Floats, by: Exponents) -> tuple[Floats, Floats, Floats]:

@@ -172,7 +172,8 @@ class Wiring:
         """How far the computed sum may be from ± an ideal form, given the range of their gap."""
         layer, row = self._place(neuron)
         rounding = rational(float(self._bounds[layer - 1].noise[row]))
-        if self.suspect is None and gap.magnitude > _SUSPICIOUS_GAP * rounding:
+        usual = rational(float(self._bounds[layer - 1].gamma_noise[row]))
+        if self.suspect is None and gap.magnitude > _SUSPICIOUS_GAP * usual:
             sign, form = ideal
             terms = combine([(1, self._weighted(neuron)), (-sign, form)]).terms
             self.suspect = (
@@ -183,9 +184,9 @@ class Wiring:
 
     def _noise_of_one_sum(self, neuron: int, noise: Error, extent: Rational) -> Error:
         """±input + bias rounds once, by a share of the result, and a negative one is cut off."""
-        gamma = rational(float(self._bounds[0].gamma[self._place(neuron)[1]]))
+        unit = rational(float(np.finfo(self._network.dtype).eps)) / 2
         tiny = self._tiny / min(self._scale(neuron), Rational(1))
-        rounding = gamma * max(extent + noise.real, Rational(0)) + _UNDERFLOWS * tiny
+        rounding = unit * max(extent + noise.real, Rational(0)) + _UNDERFLOWS * tiny
         return Error(noise.real, min(noise.rounded, rational(float_up(noise.real + rounding))))
 
     def _cause(self, terms: Mapping[int, Rational], gap: Interval) -> str:
@@ -237,7 +238,8 @@ class Wiring:
         layer, row = self._place(hinge.neuron)
         weight = dict(zip(*self._row(hinge.neuron), strict=True)).get(source.neuron, 0.0)
         multiple = rational(float(self._bounds[layer - 1].gamma[row])) * abs(rational(weight))
-        rest = hinge.noise.rounded - multiple * self._ranges[source.neuron].hi
+        rounding = rational(float(self._bounds[layer - 1].gamma_noise[row]))
+        rest = hinge.noise.real + rounding - multiple * self._ranges[source.neuron].hi
         return Error(hinge.noise.real, rest), multiple
 
     def output(self, index: int, ideal: Signal, label: str) -> Error:
