@@ -19,9 +19,9 @@ from depthwidth.core.errors import CheckFailed
 from depthwidth.target import Target
 from depthwidth.target.formula.ranges import Ranges
 
-_LEVELS = (8, 4, 2, 1)
+_LEVELS = (4, 2, 1)
 _MOST_HINGES = 12_000
-_MOST_SPLITS = 4
+_MOST_SPLITS = 5
 _FIRST_SHARE, _LEAST_SHARE = 0.4, 0.08
 # A plan with this many times the error is quick to prove, and rounds no more than the real one.
 _ROUGH = 100

@@ -90,7 +90,9 @@ class Compiler:
     def _within_width(self, request: Request) -> Proven | None:
         """The best network of any width, or if that is too wide, the best narrow one."""
         found = _Search(self, replace(request, max_width=None)).run()
-        if found is None and request.dtype == "float32" and request.method != "bits":
+        is_past_reach = not request.tolerance and request.eps < 8 * request.roundoff * self.size
+        is_helped = request.dtype == "float32" and request.method != "bits" and not is_past_reach
+        if found is None and is_helped:
             planners = self.planners_for(request.tolerance)
             return least_rounding(planners, self.target, self.ranges, request)
         if found is None or found.network.width <= (request.max_width or MAX_NEURONS):

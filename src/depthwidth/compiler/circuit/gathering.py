@@ -5,7 +5,7 @@ Adding 36 equal terms costs 35 such shares. Six neurons that add six terms each,
 those, cost 10. Terms of one sign need no bias to pass a ReLU, and a copy does not round at all.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,11 @@ _Sum = tuple[tuple[int, float], ...]
 """Neurons of the layer before, each with a positive weight."""
 
 # A layer is added only where it leaves at most this share of the rounding.
-_WORTHWHILE = 0.8
+_WORTHWHILE = 0.9
 
 
 def gathered(
-    layers: tuple[Layer, ...], sizes: list[FloatArray], proof: dict[str, Any]
+    layers: tuple[Layer, ...], sizes: Sequence[FloatArray], proof: dict[str, Any]
 ) -> tuple[tuple[Layer, ...], dict[str, Any]]:
     """The same function with layers of partial sums added, and the proof renumbered to match.
 
@@ -54,7 +54,8 @@ def _split(layer: Layer, sizes: FloatArray) -> list[Layer]:
         rows.append({})
         for group in _groups(terms, whole):
             if len(group) == 1:
-                part, weight = ((int(columns[group[0]]), 1.0),), float(weights[group[0]])
+                part: _Sum = ((int(columns[group[0]]), 1.0),)
+                weight = float(weights[group[0]])
             else:
                 part = (
                     *sorted(

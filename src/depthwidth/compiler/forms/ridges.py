@@ -174,7 +174,7 @@ def _written(ridges: Ridges, new: Rewriting) -> Scalar:
             centre, radius = _centre_and_radius(new.survey, node)
             terms.append((weight / radius, builder.difference(new[node], number(centre))))
         along = builder.combine(terms)
-        for (fixed, degree), weight in coefficients.items():
+        for (fixed, degree), coefficient in coefficients.items():
             power = builder.raised(along, Fraction(degree))
-            parts.append((weight, builder.product([*(new[node] for node in fixed), power])))
+            parts.append((coefficient, builder.product([*(new[node] for node in fixed), power])))
     return builder.combine(parts)
