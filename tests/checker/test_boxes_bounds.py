@@ -78,12 +78,14 @@ def test_a_box_is_known_by_its_centre():
                 ("sin", -30, 30),
                 ("exp", -20, 20),
                 ("log", "1/1000", 3),
+                ("log", 10**120, 10**122),
                 ("acos", -1, 1),
                 ("tanh", -9, 9),
                 ("abs", -1, 2),
             ]
         ],
         (power(Fraction(1, 2)), mp.sqrt, 0, 2),
+        (power(Fraction(1, 2)), mp.sqrt, 10**200, 10**201),
         (power(Fraction(-1)), lambda x: 1 / x, -2, "-1/3"),
     ],
 )
@@ -193,3 +195,11 @@ def test_a_runtime_stays_within_the_rounded_bound(leak):
 def test_values_that_overflow_float32_have_no_bound():
     network = network_of(([[1e30, 0, 0]], [0]), ([[1e30]], [0]), dtype="float32")
     assert bounds_of(network, "0", with_runtime=True)[0](np.zeros((1, 3))).rounded == np.inf
+
+
+def test_a_third_derivative_below_the_least_float_still_counts():
+    """The chord of log on [1, 2] errs most at 1/log 2, and a parabola misses some of that."""
+    chord = network_of(([[np.log(2)]], [np.log(1e120 / 2)]))
+    found = bounds_of(chord, "log(1e120*x + 1)", {"x": "1:2"})[0](np.zeros((1, 1)))
+    x = 1 / mp.log(2)
+    assert mp.log(10**120 * x + 1) - exact_outputs(chord, [x])[0] <= found.real[0, 0] < 1

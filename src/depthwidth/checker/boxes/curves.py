@@ -101,7 +101,8 @@ class Curve:
         slope, bend = (right - left) / 2, (right + left) / 2 - value
         distance = np.abs(middle) + radius + TINY
         error = 1.25 * np.maximum(np.maximum(left_error, right_error), value_error)
-        error += _CUBIC_PEAK * third * radius * radius * radius
+        # For log at 1e120, `third` is the least float above 0. Shrinking it first would give 0.
+        error += third * radius * radius * radius * _CUBIC_PEAK
         # The middle and the half-width are rounded, which moves a node and t a little.
         moved = steepest * distance + (np.abs(slope) + 2 * np.abs(bend)) * (distance / radius)
         error += _ROUNDING * (moved + np.abs(left) + np.abs(value) + np.abs(right))
