@@ -240,3 +240,17 @@ def test_the_report_shows_slices_and_where_the_error_is_large(tmp_path):
     assert (tmp_path / "report.html").read_text().count("data:image/png") == 2
     curve = result.plot_slices().axes[0].lines[1].get_ydata()
     assert np.abs(curve).max() == pytest.approx(result.sup_error_lower, rel=0.01)
+
+
+def test_a_sampled_point_that_breaks_the_tolerance_decides_it():
+    spike = "relu(1 - 30*(abs(x[0] - 0.31) + abs(x[1] - 0.62) + abs(x[2] - 0.17)))"
+    result = inspect(network_of(([[0, 0, 0]], [0])), {"x[3]": "0:1"}, spike, eps=0.1, max_work=1)
+    assert result.holds is False
+    assert result.worst.error > 0.1
+
+
+def test_a_change_of_type_says_how_to_prove_the_network_again(cli, proven):
+    proven.save("a.onnx")
+    outcome = cli("convert", "a.onnx", "b.onnx", "--dtype", "float64")
+    assert "inspect --certify" in outcome.out
+    assert "Building" not in outcome.out

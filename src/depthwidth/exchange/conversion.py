@@ -183,6 +183,10 @@ def _with_certificate(
     if retyped is reading.network:
         return retyped, "kept", ["The certificate was kept."]
     advice = f"Building with {option('dtype', retyped.dtype)} fits the network to that type."
+    if old.kind == "boxes":
+        advice = (
+            "To prove the new file, give its box and formula to `depthwidth inspect --certify`."
+        )
     try:
         found = restated(replace(retyped, certificate=old)) if old.kind == "uniform" else None
     except CheckFailed:

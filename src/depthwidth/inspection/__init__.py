@@ -105,7 +105,7 @@ def inspect(
     if scope:
         result = replace(result, notes=(*_source_notes(reading, scope), *result.notes))
     if result.certified and result.network is not network:
-        result = result.noting("The certified file takes its inputs in the order of the box.")
+        result = result.noting("The certified file orders inputs and outputs as the claim does.")
     if floors and not (question.tolerance or result.was_interrupted):
         result = _with_floors(result)
     if folder is not None:

@@ -139,6 +139,9 @@ class Search:
         """Take a proven lower end that was found elsewhere."""
         if self._worst is None or witness.error > self._worst.error:
             self._worst = witness
+        tolerance, output = self._problem.tolerance, witness.output
+        if tolerance and not tolerance.rtol[output] and witness.error > tolerance.eps[output]:
+            self._breach = self._breach or witness
 
     def run(self) -> None:
         # One thread gives the sums that a worker gives, and is faster on such small matrices.
@@ -277,5 +280,5 @@ class Search:
         if height > self._proven_height * (1 + least_gain):
             self._proven_height = height
             found = self._prover(*self._scope.exact_point(self._places[0]))
-            self.know(found.worst())
             self._breach = self._breach or (found.breach(tolerance) if tolerance else None)
+            self.know(found.worst())
