@@ -18,10 +18,11 @@ POSITIVE, BOTH_SIGNS, NEGATIVE, FROM_ZERO = (0.5, 2), (-1, 2), (-2, -0.5), (0, 2
 
 
 def identical(ours, written, side):
-    graph, target = (make_target(text, dict.fromkeys("xy", side)) for text in (ours, written))
+    """Under a law, the graphs stay as they are written: no singularity is removed."""
+    laws, box = dict.fromkeys("xy", "normal()"), make_target("x", dict.fromkeys("xy", side)).box
+    graph, text = (make_target(one, dist=laws).formula for one in (ours, written))
     with working_precision():
-        ranges = Ranges(graph.formula, graph.box)
-        return are_identical(graph.formula, target.formula, target.box, ranges)
+        return are_identical(graph, text, box, Ranges(graph, box))
 
 
 @pytest.mark.parametrize(

@@ -81,10 +81,11 @@ def test_the_repaired_network_is_within_its_bound_at_dyadic_points_and_corners()
 
 
 def test_the_floor_past_the_budget_is_under_its_closed_form():
-    # On the diagonal x·y is t² on [−M, M], and n pieces leave M²/(2n²).
+    # On the diagonal x·y is t² on [−M, M], and n pieces leave M²/(2n²). One of the two diagonals
+    # gets at most 6 of the last 13 neurons.
     found = theorem5.budget_floor(10**20, 10**20)
     assert (found["width"], found["depth"]) == (13, 9)
-    assert 10**20 < found["floor"] <= Fraction(10**40, 2 * 14**16)
+    assert 10**20 < found["floor"] <= Fraction(10**40, 2 * (14**7 * 7) ** 2)
 
 
 @pytest.mark.parametrize("bits", [2, 5, 10])

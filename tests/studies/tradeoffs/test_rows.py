@@ -56,7 +56,7 @@ def test_the_floor_of_a_square_is_the_known_one():
 
 
 def test_the_narrowest_cannot_lose_another_neuron_of_width(sine):
-    row = sine.rows[-1]
+    row = [row for row in sine.rows if row.narrower][-1]
     assert row.narrower.width < row.width
     assert all(a.narrowest.width >= b.narrowest.width for a, b in pairwise(sine.rows))
     assert Builder(sine.target).attempt(Request(1e-4, row.depth, row.narrower.width - 1)) is None
