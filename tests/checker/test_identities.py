@@ -37,6 +37,7 @@ def identical(ours, written, side):
         ("sqrt((x - cos(y))^2 + sin(y)^2)", "sqrt(1 + x^2 - 2*x*cos(y))", BOTH_SIGNS),
         ("tanh(x*(y + 1)) + max(x, y*x)", "tanh(x*y + x) + max(x*y, x)", BOTH_SIGNS),
         ("log(6)*sqrt(8)*x", "2*sqrt(2)*(log(2) + log(3))*x", BOTH_SIGNS),
+        ("log(x/3)/2 + log(1 + y/sqrt(x/3))", "log(sqrt(x/3) + y)", POSITIVE),
     ],
 )
 def test_true_identities_are_proven(ours, written, side):

@@ -42,6 +42,7 @@ class _Atom:
     """The atom to the power `period`, in earlier atoms: 1 − cos² for sin, or P for (P)."""
     exp_of: Monomial | None = None
     log_of: int | None = None
+    is_number: bool = False
 
 
 def constant(value: Fraction) -> Sum:
@@ -131,6 +132,14 @@ class Algebra:
         common: Monomial = ()
         while len(value) > 1:
             lowest = self._lowest_powers(value)
+            if not lowest and (roots := self._leading_roots(value)):
+                common = _merged(common, roots)
+                inverse = [(atom, -own) for atom, own in roots]
+                value = self.total(
+                    (_ONE, self._expanded(weight, _merged(monomial, inverse)))
+                    for monomial, weight in value.items()
+                )
+                continue
             if not lowest:
                 terms = sorted(value.items())
                 weight = terms[0][1]
@@ -183,6 +192,15 @@ class Algebra:
             for atom, found in exponents.items()
         )
 
+    def _leading_roots(self, value: Sum) -> Monomial:
+        """The roots of numbers in one fixed term, to be taken out: √2·x + y and x + y/√2 agree."""
+
+        def split(monomial: Monomial) -> tuple[Monomial, Monomial]:
+            roots = tuple(one for one in monomial if self._atoms[one[0]].is_number)
+            return tuple(one for one in monomial if one not in roots), roots
+
+        return min(map(split, value))[1]
+
     def _magnitude(self, weight: Fraction, monomial: Monomial) -> Monomial:
         """The absolute value of a nonzero term, in atoms that are never negative."""
         factors = []
@@ -192,7 +210,7 @@ class Algebra:
                 while number > 1 and number % prime == 0:
                     self._spend(1, Fraction(number))
                     number //= prime
-                    atom = _Atom(POSITIVE, 1, constant(Fraction(prime)))
+                    atom = _Atom(POSITIVE, 1, constant(Fraction(prime)), is_number=True)
                     factors.append((self._atom(("number", prime), atom), side))
         for number, exponent in monomial:
             if -1 in (signs := self._atoms[number].signs):
