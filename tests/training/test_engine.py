@@ -6,7 +6,7 @@ import pytest
 
 from depthwidth.training import engine
 from depthwidth.training.dataset import Dataset, Scaling, scaled_network
-from depthwidth.training.loop import advance
+from depthwidth.training.loop import advance, engine_for
 from depthwidth.training.native import code
 from depthwidth.training.native.engine import NativeEngine
 from depthwidth.training.randomness import batch_rows, initial_parameters
@@ -103,6 +103,14 @@ def test_generated_code_is_right_for_every_size_of_vector_and_remainder(
     np.testing.assert_allclose(native.predict(rows, trained, range(7, 190)), expected, atol=1e-5)
     with pytest.raises(IndexError):
         native.predict(rows, trained, range(7, 191))
+
+
+def test_jax_trains_where_code_cannot_be_generated(monkeypatch):
+    def refuse():
+        raise RuntimeError("No available targets are compatible with this triple")
+
+    monkeypatch.setattr(code, "processor", refuse)
+    assert isinstance(engine_for.__wrapped__((3, 4, 2), SGD), engine.JaxEngine)
 
 
 def test_either_engine_goes_on_from_the_others_checkpoint(rows):

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -96,7 +97,8 @@ def run_job(
 
 
 def _load_libraries() -> None:
-    importlib.import_module("depthwidth.training.native.engine")
+    with suppress(ImportError, OSError):
+        importlib.import_module("depthwidth.training.native.engine")
 
 
 def _accelerators(*_: object) -> int:

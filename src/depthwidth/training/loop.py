@@ -3,6 +3,7 @@
 import copy
 import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
@@ -38,9 +39,11 @@ def engine_for(sizes: tuple[int, ...], recipe: Recipe, only_jax: bool = False) -
         and len(sizes) <= _NATIVE_LAYERS
     )
     if is_small and recipe.activation == "relu" and not (only_jax or accelerators()):
-        from depthwidth.training.native.engine import NativeEngine
+        # LLVM may not load, or may not know this processor.
+        with suppress(ImportError, OSError, RuntimeError):
+            from depthwidth.training.native.engine import NativeEngine
 
-        return NativeEngine(sizes, recipe)
+            return NativeEngine(sizes, recipe)
     start_jax()
     from depthwidth.training.engine import JaxEngine
 
