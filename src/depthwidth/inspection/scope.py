@@ -95,7 +95,8 @@ def choose_scope(
     """
     if fix and through is not None:
         raise InputError(f"{option('fix')} and {option('through')} both slice. Give one of them.")
-    fixed = _fixed_values(fix)
+    fixed = _fixed_values(fix, network.input_names)
+    labels: Sequence[str] = ()
     has_model = options.get("model") is not None
     has_formula = has_model or against is not None
     formula = against if has_formula else "0"
@@ -109,6 +110,7 @@ def choose_scope(
         target = read_target(formula, dict.fromkeys(_declarations(network), "0:1"), **options)
     elif stated and all(abs(end) <= _LARGEST_STATED for ends in stated for end in ends):
         target = read_target(formula, _stated_box(network, stated, fixed), **options)
+        labels = network.input_names
     elif against is None and not fixed:
         return None, None
     else:
@@ -118,10 +120,14 @@ def choose_scope(
         )
     assert target.box is not None
     _check_sizes(network, target, has_formula)
-    scope = _slanted(target.box, through) if through is not None else _boxed(target, fixed)
     if through is not None:
+        scope = _slanted(target.box, through)
         # The slice may leave the box, and reach branches that the box rules out.
         target = replace(target, formula=target.graph_on(scope.hull), box=scope.hull)
+    elif len(set(labels)) == network.inputs and tuple(labels) != target.formula.input_names:
+        scope = _labelled(target, fixed, labels, has_formula)
+    else:
+        scope = _boxed(target, fixed)
     return scope, target if has_formula else None
 
 
@@ -148,15 +154,27 @@ def _is_reordering(names: Sequence[str], stored: tuple[str, ...]) -> bool:
     return sorted(names) == sorted(stored) and tuple(names) != stored
 
 
-def _fixed_values(fix: object) -> dict[str, Fraction]:
+def _fixed_values(fix: object, inputs: Sequence[str]) -> dict[str, Fraction]:
+    """By name. A word, as fuel="gas", sets each of the inputs "fuel=gas" and "fuel=oil"."""
     if fix is not None and not isinstance(fix, Mapping):
         raise InputError('Cannot read fix. Give a mapping by name, as fix={"z": 0.5}.')
-    values = {}
+    values: dict[str, Fraction] = {}
     for name, given in (fix or {}).items():
+        stem = _unspaced(f"{name}=")
+        if flags := [flag for flag in map(_unspaced, inputs) if flag.startswith(stem)]:
+            if (chosen := stem + _unspaced(given)) not in flags:
+                words = abridged([flag.removeprefix(stem) for flag in flags])
+                raise InputError(f"Cannot fix {name} at {shown(given)}. Give one of {words}.")
+            values |= {flag: Fraction(flag == chosen) for flag in flags}
+            continue
         if (value := coordinate(given)) is None:
             raise InputError(f"Cannot fix {name} at {shown(given)}. Give a number, as 0.5 or 1/3.")
-        values["".join(str(name).split())] = value
+        values[_unspaced(name)] = value
     return values
+
+
+def _unspaced(name: object) -> str:
+    return "".join(str(name).split())
 
 
 def _widened(box: Mapping[str, Any], fixed: dict[str, Fraction]) -> Mapping[str, Any]:
@@ -268,6 +286,25 @@ def _boxed(target: Target, values: Mapping[str, Fraction]) -> Scope:
         not fixed,
         abridged(parts),
     )
+
+
+def _labelled(
+    target: Target, values: Mapping[str, Fraction], labels: Sequence[str], has_formula: bool
+) -> Scope:
+    """The scope of a network with names, as "feed rate", for which a formula has to write x[i]."""
+    assert target.box is not None
+    names = labels if not has_formula else target.box.names
+    known = (target.box.names, map(_unspaced, labels))
+    spellings = {own: name for some in known for own, name in zip(some, names, strict=True)}
+    values = {spellings.get(name, name): value for name, value in values.items()}
+    scope = _boxed(replace(target, box=replace(target.box, names=tuple(names))), values)
+    if has_formula:
+        return scope
+    parts = [
+        f"{name}={float(low):.15g}" + (f":{float(high):.15g}" if low < high else "")
+        for name, (low, high) in zip(labels, scope.hull.inner, strict=True)
+    ]
+    return replace(scope, text=abridged(parts))
 
 
 def _slanted(box: Box, through: object) -> Scope:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from depthwidth import inspect
 from depthwidth.core.errors import InputError
 from depthwidth.network import Layer, Network
 from depthwidth.training.sweeps.noise import estimate_noise
@@ -58,6 +59,12 @@ def test_words_become_one_input_for_each_category(source):
         ("when", "3 Jan 19{:02}", "dates"),
         ("when", "10:{:02}", "dates"),
         ("timestamp", "17000000{:02}", "dates"),
+        ("when", "2024-03-01  10:{:02} CET", "dates"),
+        ("Date/Time", "45292.{:02}", "dates"),
+        ("timestamp (UTC)", "17000000{:02}", "dates"),
+        ("start date", "452{:02}", "dates"),
+        ("yield to date", "50{:02}", None),
+        ("datum", "{}.5", None),
         ("acid", "{}", None),
         ("time", "{}", None),
         ("pipe ID", "0.{:02}5", None),
@@ -79,10 +86,49 @@ def test_a_numbered_identifier_is_kept_on_request_and_in_an_old_study(source):
     assert source({"id": ROWS}, version=1).input_names == ("x", "id")
 
 
-@pytest.mark.parametrize("cells", [[*range(39), "seven"], [f"{k % 4} kg" for k in ROWS]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*range(39), "seven"],
+        [k / 2 if k < 12 else "Bad Input" for k in ROWS],
+        *([cell.format(k % 4) for k in ROWS] for cell in ("{} kg", "{}.5 m3/h", "EUR {}.50")),
+        *([cell.format(k) for k in ROWS] for cell in ("1.{}D-03", "1.{}x10^-3")),
+    ],
+)
 def test_damaged_numbers_are_not_taken_for_words(source, cells):
     with pytest.raises(InputError, match=r"column 'mass'.*not a finite number"):
         source({"mass": cells}, missing="drop")
+
+
+@pytest.mark.parametrize("words", [["K", "Na"], ["+", "-"]])
+def test_sodium_and_a_low_level_are_not_gaps(source, words):
+    found = source({"kind": words * 20}, missing="drop")
+    assert (found.facts.categories, found.facts.dropped_rows) == ({"kind": words}, 0)
+
+
+def test_a_column_that_costs_most_rows_is_named(source):
+    found = source({"remark": ["ok", "", ""] * 13 + ["redo"]}, missing="drop")
+    assert "Most rows have no 'remark'" in found.facts.notes()[-1]
+
+
+def test_numbers_that_end_in_the_year_do_not_order_the_rows(source):
+    with pytest.raises(InputError, match="such as 01012024"):
+        source({"date": [f"{k % 20 + 1:02}0{k // 20 + 1}2024" for k in ROWS]}, split="last")
+    found = source({"date": [f"20240{2 - k // 20}{k % 20 + 1:02}" for k in ROWS]}, split="last")
+    assert sorted(raw(found)[1][2]) == list(range(14, 20))
+
+
+def test_inspect_knows_the_columns_by_their_names_and_words(cli, tmp_path):
+    ranges = {"feed rate": (2, 4), "fuel=gas": (0, 1), "fuel=oil": (0, 1), "T": (300, 310)}
+    layers = Layer(np.array([[1.0, -3, -9, 0]]), np.zeros(1)), Layer(np.ones((1, 1)), np.zeros(1))
+    Network(layers, "relu", tuple(ranges), ("y",), input_ranges=ranges).save(tmp_path / "n.onnx")
+    assert "feed rate=2:4, fuel=gas=0:1" in cli("inspect", "n.onnx").out
+    for fuel, regions in (("gas", 2), ("oil", 1)):
+        found = inspect(tmp_path / "n.onnx", fix={"fuel": fuel, "T": 305})
+        assert (found.scope.axes, found.summary()["regions"]) == (("feed rate",), regions)
+    held = ("--fix", "fuel=gas", "--fix", "feed rate=3")
+    assert cli("inspect", "n.onnx", *held, "--against", "x[3]/300").status == 0
+    assert "one of gas, oil" in cli("inspect", "n.onnx", "--fix", "fuel=coal").err
 
 
 GAPS = {

@@ -14,10 +14,12 @@ _DAY = (
     rf"|{_MONTH}[- ](?:\d\d?,? )?\d{{2,4}}"
 )
 _CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
-_ZONE = r"(?: ?(?:z|utc|gmt|(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?))?"
+_ZONE = (
+    r"(?: ?(?:z|utc|gmt|[cew]es?t|[bcemp][sd]t|(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?))?"
+)
 _MOMENT = re.compile(
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}},? )?(?P<day>{_DAY})?"
-    rf"(?:(?:^|[t ]|, ){_CLOCK}{_ZONE})?"
+    rf"(?:(?:^|t|,? +){_CLOCK}{_ZONE})?"
 )
 
 

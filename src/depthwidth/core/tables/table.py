@@ -81,11 +81,15 @@ class Table:
         return [cell.strip() for cell in self._columns[column]]
 
     def words(self, column: int, gaps: bool = False) -> list[str]:
-        """A column of labels. A missing one is refused, or with `gaps` is "". "None" is a label."""
+        """A column of labels. A missing one is refused, or with `gaps` is "".
+
+        "None" and "Na" are labels, and so is "-" in a column that has "+".
+        """
         cells = self._columns[column]
         labels = {cell: unicodedata.normalize("NFC", " ".join(cell.split())) for cell in set(cells)}
+        meant = {"Na", "-"} if "+" in labels.values() else {"Na"}
         for cell, label in labels.items():
-            if numerals.is_missing(label) and label.lower() != "none":
+            if numerals.is_missing(label) and label.lower() != "none" and label not in meant:
                 labels[cell] = ""
         words = [labels[cell] for cell in cells]
         if not gaps and "" in words:

@@ -1,6 +1,7 @@
 """The inputs and targets of a table or of arrays, as numbers, with a record of what was changed."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -19,13 +20,17 @@ from depthwidth.core.tables.table import quoted
 from depthwidth.training.dataset import Floats64
 from depthwidth.training.sweeps.options import MAX_CELLS, Sampling, TableOptions
 
+# As numbers, 31012024 and 01022024 are in the wrong order.
+_YEAR_LAST = re.compile(r"[0-3]?\d[0-3]\d(?:19|20)\d\d")
+
 
 @dataclass(frozen=True)
 class ColumnFacts:
     """How a table was read. Every mapping is by the name of a column.
 
     `left_out` says what each omitted column holds, `filled` counts the cells that were set to
-    their mean, and `time` names the dates that ordered the rows.
+    their mean, and `time` names the dates that ordered the rows. `sparse` lists the inputs that
+    are empty in most rows, if those rows were dropped.
     """
 
     units: dict[str, str] = field(default_factory=dict)
@@ -34,6 +39,7 @@ class ColumnFacts:
     filled: dict[str, int] = field(default_factory=dict)
     dropped_rows: int = 0
     time: str | None = None
+    sparse: list[str] = field(default_factory=list)
 
     def notes(self) -> list[str]:
         notes = [
@@ -48,6 +54,11 @@ class ColumnFacts:
             notes.append(f"Left out: {named}.")
         if self.dropped_rows:
             notes.append(f"Dropped {counted(self.dropped_rows, 'row')} with a missing value.")
+        if self.sparse:
+            notes.append(
+                f"Most rows have no {abridged([*map(quoted, self.sparse)])}. To keep them, leave "
+                f"that out with {option('ignore')}."
+            )
         if self.filled:
             counts = ", ".join(
                 f"{count:,} in {quoted(name)}" for name, count in self.filled.items()
@@ -214,6 +225,11 @@ def _times(table: Table, targets: Sequence[int]) -> tuple[str | None, NDArray[An
         if column in targets or kind_of(table, column) != "dates":
             continue
         if table.is_numeric(column):
+            if all(map(_YEAR_LAST.fullmatch, table.texts(column))):
+                raise InputError(
+                    f"{table.source}: cannot find the latest rows, because {quoted(name)} has "
+                    f"dates such as {table.texts(column)[0]}. Write every date as 2024-01-31."
+                )
             return name, table.numbers([column])[:, 0]
         cells = table.texts(column)
         if not any(map(has_day, cells)):
@@ -240,7 +256,9 @@ def _without_gaps(columns: Columns, sources: Sequence[str], sampling: Sampling) 
         return columns
     gaps = np.isnan(columns.inputs)
     kept = ~np.isnan(columns.outputs).any(axis=1)
+    sparse: list[str] = []
     if sampling.missing == "drop":
+        sparse = [*dict.fromkeys(compress(sources, 2 * gaps[kept].sum(axis=0) > kept.sum()))]
         kept &= ~gaps.any(axis=1)
     if columns.groups is not None:
         kept &= columns.groups != ""
@@ -249,7 +267,7 @@ def _without_gaps(columns: Columns, sources: Sequence[str], sampling: Sampling) 
     arrays = {name: getattr(columns, name) for name in ("inputs", "outputs", "groups", "times")}
     return replace(
         columns,
-        facts=replace(columns.facts, filled=filled, dropped_rows=int((~kept).sum())),
+        facts=replace(columns.facts, filled=filled, dropped_rows=int((~kept).sum()), sparse=sparse),
         **{name: array[kept] for name, array in arrays.items() if array is not None},
     )
 
