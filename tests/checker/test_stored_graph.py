@@ -97,6 +97,36 @@ def test_another_value_or_domain_is_refused(one, other):
             confirm_meaning(*map(graph, pair))
 
 
+def test_a_margin_is_measured_in_the_norm_of_the_text():
+    box = {"x": (-2, 2), "y": (-2, 2)}
+    padded = make_target("(x + 10)^2 + (x - 10)^2 + 2*y^2 <= 202", box)
+    plain = make_target("2*x^2 + 2*y^2 <= 2", box)
+    network = depthwidth.build(padded.texts[0], box, margin=0.1)
+    assert network([0, 0])[0, 0] < 0.5
+    with pytest.raises(CheckFailed, match="formula differs"):
+        depthwidth.check(
+            replace(network, certificate=network.certificate.revised(target=plain.to_json()))
+        )
+
+    # Products in place of squares make the checker complete the square, which is another norm.
+    network = depthwidth.build(plain.texts[0], box, margin=0.1)
+    stored = graph_to_json(padded.formula)
+    for node in stored["nodes"]:
+        if node["node"] == "Power":
+            node.update(node="Product", left=node["base"], right=node["base"])
+    claim = network.certificate.revised(target=padded.to_json(), graph=stored)
+    with pytest.raises(CheckFailed, match="another norm"):
+        depthwidth.check(replace(network, certificate=claim))
+
+
+def test_a_ball_checks_with_its_rows_in_another_order():
+    box = {"x": (-2, 2), "y": (-2, 2)}
+    network = depthwidth.build("x^2 + 3*(y - 1)^2 <= 1", box, margin=0.1)
+    target = make_target("3*(y - 1)^2 + x^2 <= 1", box).to_json()
+    moved = replace(network, certificate=network.certificate.revised(target=target))
+    assert depthwidth.check(moved).bound == depthwidth.check(network).bound
+
+
 def test_products_nested_past_the_limit_are_refused(monkeypatch):
     monkeypatch.setattr(meaning, "_MAX_FACTORS", 3)
     with pytest.raises(CheckFailed, match="limit"):

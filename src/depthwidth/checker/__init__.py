@@ -7,8 +7,7 @@ from typing import Any
 
 from depthwidth.checker.format1 import numbered_graph
 from depthwidth.checker.hints import malformed
-from depthwidth.checker.kinds import proven
-from depthwidth.checker.meaning import confirm_meaning
+from depthwidth.checker.kinds import confirm_graph, proven
 from depthwidth.checker.uniform import excesses, prove, rederive
 from depthwidth.checker.uniform.claims import stored_figures
 from depthwidth.core.arguments import option
@@ -125,7 +124,7 @@ def _as_proven(target: Target, certificate: Certificate) -> Target:
             graph = graph_from_json(certificate.get("graph"), target.formula)
         except ValueError as error:
             raise malformed(f"in its graph, {error}") from None
-    confirm_meaning(graph, target.formula, target.box)
+    confirm_graph(graph, target, certificate)
     return replace(target, formula=graph)
 
 

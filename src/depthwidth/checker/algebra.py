@@ -226,9 +226,10 @@ class Algebra:
 
         With `below_zero`, negative powers of single terms are spelled out too: 2^(−1/2) is √2/2.
         """
-        self._spend(1 + len(monomial), weight)
+        self._spend(1, weight)
         kept, brackets = dict(monomial), []
         for number, exponent in monomial:
+            self._spend(1, exponent)
             atom = self._atoms[number]
             if atom.power is not None and (times := math.floor(exponent / atom.period)):
                 if len(atom.power) == 1 and (times > 0 or below_zero):

@@ -22,14 +22,13 @@ from depthwidth.target.box import Box
 from depthwidth.target.formula.graph import (
     Call,
     Formula,
-    Indicator,
-    Input,
     Linear,
     Maximum,
     Node,
     Power,
     Product,
     Shortfall,
+    jumps,
     operands,
     renumbered,
 )
@@ -47,13 +46,14 @@ def are_identical(graph: Formula, written: Formula, box: Box, ranges: Ranges) ->
     size = sum(len(operands(node)) for node in (*graph.nodes, *written.nodes))
     reader = _Reader(Algebra(_WORK + _WORK_PER_OPERAND * size))
     algebra, fallback = reader.algebra, Ranges(written, box)
+    bases = {node.base for node in graph.nodes if isinstance(node, Shortfall)}
+    if bases and (any(map(jumps, graph.nodes)) or not bases <= _seldom_zero(graph)):
+        return False
     ours: list[Sum] = []
     theirs: list[Sum] = []
     try:
         for position, node in enumerate(graph.nodes):
             signs = _signs_of(ranges[position])
-            if isinstance(node, Shortfall) and not _is_seldom_zero(graph, node.base):
-                return False
             ours.append(reader.value(node, ours))
             algebra.learn(ours[-1], signs)
         for position, node in enumerate(written.nodes):
@@ -66,25 +66,20 @@ def are_identical(graph: Formula, written: Formula, box: Box, ranges: Ranges) ->
         return False
 
 
-def _is_seldom_zero(graph: Formula, position: int) -> bool:
-    """Whether the graph is continuous, and points where the node is not 0 are dense in the box.
+def _seldom_zero(graph: Formula) -> set[int]:
+    """Nodes that are not 0 on a dense, open part of the box.
 
-    The algebra then needs to show equality at those points alone.
+    For a graph with no jump, the algebra then needs to show equality on that part alone.
     """
-    pending, inputs = [position], len(graph.input_names)
-    for _ in graph.nodes:
-        match node := graph.nodes[pending.pop()]:
-            case Product() | Power() | Call("abs"):
-                pending += operands(node)
+    inputs = len(graph.input_names)
+    found = set(range(inputs))
+    for position, node in enumerate(graph.nodes):
+        match node:
+            case Product() | Power() | Call("abs") if found.issuperset(operands(node)):
+                found.add(position)
             case Linear(terms) if any(w for _, w in terms) and all(at < inputs for at, _ in terms):
-                pass
-            case Input():
-                pass
-            case _:
-                return False
-        if not pending:
-            return not any(isinstance(node, Indicator) for node in graph.nodes)
-    return False
+                found.add(position)
+    return found
 
 
 def _signs_of(interval: Interval) -> Signs:

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from depthwidth.checker.hints import Hint, malformed
+from depthwidth.checker.meaning import confirm_meaning
 from depthwidth.network import Certificate, Network
 from depthwidth.target import Target
+from depthwidth.target.formula.graph import Formula
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,9 @@ class Kind:
     """(network, figures) -> the claim as a sentence."""
     padded: bool = False
     """Whether `build` stores figures that are above the proven ones by more than one float."""
+    parts: str = ""
+    """For a claim that names parts of the formula, such as its norm, and not just its values:
+    (graph, written formula) -> None, or CheckFailed if those parts differ."""
 
     def statement(self, network: Network, figures: Mapping[str, Any]) -> str:
         return str(_function(self.wording)(network, figures))
@@ -31,6 +36,7 @@ class Kind:
 _INDICATOR = ("bound", "rounding", "reach", "boxed")
 _MEAN = (*_INDICATOR, "law", "tail", "rmse_bound")
 _INDICATOR_CODE = "indicator:check_indicator", "indicator.wording:indicator_statement"
+_NORM = "indicator.geometry:confirm_norm"
 
 KINDS = {
     "uniform": Kind(
@@ -40,10 +46,18 @@ KINDS = {
         padded=True,
     ),
     "boxes": Kind(("bound", "real_bound", "outputs"), "boxes:check_boxes", "boxes:boxes_statement"),
-    "margin": Kind((*_INDICATOR, "margin"), *_INDICATOR_CODE),
-    "mse": Kind(_MEAN, *_INDICATOR_CODE),
-    "tuned": Kind((*_MEAN, "estimate"), *_INDICATOR_CODE),
+    "margin": Kind((*_INDICATOR, "margin"), *_INDICATOR_CODE, parts=_NORM),
+    "mse": Kind(_MEAN, *_INDICATOR_CODE, parts=_NORM),
+    "tuned": Kind((*_MEAN, "estimate"), *_INDICATOR_CODE, parts=_NORM),
 }
+
+
+def confirm_graph(graph: Formula, target: Target, certificate: Certificate) -> None:
+    """Raise CheckFailed unless the claim says the same of the graph as of the written formula."""
+    parts, written = KINDS[Hint(certificate)["kind"].word(*KINDS)].parts, target.formula
+    confirm_meaning(graph, written, None if parts else target.box)
+    if parts and graph.nodes != written.nodes:
+        _function(parts)(graph, written)
 
 
 def proven(network: Network, target: Target, certificate: Certificate) -> dict[str, Any]:

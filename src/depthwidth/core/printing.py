@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
 
 
 def rounded_up(value: float, digits: int = 3) -> str:
@@ -24,6 +25,13 @@ def _rounded(value: float, digits: int, rounding: str) -> str:
     if short.is_finite() and short and not 1e-300 < abs(short) < 1e300:
         return f"{short:e}"
     return f"{float(short):.{digits}g}"
+
+
+def approximately(value: Fraction) -> str:
+    """To six digits, even past the largest float."""
+    if abs(value) <= sys.float_info.max:
+        return f"{float(value):g}"
+    return f"{Context(prec=6).divide(*value.as_integer_ratio()).normalize():g}"
 
 
 def counted(count: int, noun: str) -> str:

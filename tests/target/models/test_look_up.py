@@ -141,6 +141,7 @@ def test_a_file_that_is_no_map_is_refused(text, words, cli):
     [
         ("interp(x, [0, 1, 1], [0, 1, 2])", "xs has 1 after 1"),
         ("interp(x, [0, 2, 1], [0, 1, 2])", "xs has 1 after 2"),
+        ("interp(x, [0, 10^400, 1], [0, 1, 2])", "xs has 1 after 1e.400"),
         ("interp(x, [0, 1], [0, 1, 2])", "one value for each point"),
         ("interp(x, [0, x], [0, 1])", "plain numbers"),
         ("interp(x, long, long)", "2 to 2,000 points"),

@@ -11,6 +11,7 @@ from depthwidth.core.errors import CheckFailed
 from depthwidth.core.rigor import Ball, Interval, float_up, rational
 from depthwidth.target import Target
 from depthwidth.target.distributions.norms import AffineNorm
+from depthwidth.target.formula.graph import Formula
 from depthwidth.target.formula.radial import radial_form
 
 Array = NDArray[np.float64]
@@ -106,6 +107,17 @@ class Geometry:
             (part + part.max() * defect / (1 - defect)) * units * _PADDING for part in direct
         )
         return slope, offset
+
+
+def confirm_norm(graph: Formula, written: Formula) -> None:
+    """Raise CheckFailed unless two graphs of one ball measure it by the same norm, up to scale.
+
+    x² ≤ 1 and (x + 10)² + (x − 10)² ≤ 202 are one set, but a margin of 10% is far wider in the
+    second.
+    """
+    ours, theirs = radial_form(graph), radial_form(written)
+    if ours is not None and (theirs is None or ours.norm.ratio_to(theirs.norm) is None):
+        raise CheckFailed("The proof measures the ball by another norm than the formula does.")
 
 
 def _unit_coordinates(norm: AffineNorm, level: Interval) -> tuple[Array, Array]:

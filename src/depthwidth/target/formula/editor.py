@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property
 
-from depthwidth.core.printing import abridged
+from depthwidth.core.printing import abridged, approximately
 from depthwidth.core.rigor import Interval, rational, to_fraction
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, GraphBuilder, Scalar, number
 from depthwidth.target.formula.graph import (
@@ -45,7 +45,7 @@ class Editor(GraphBuilder):
         """A sum of nodes, for a message: "x - 2*y"."""
         words = []
         for term, weight in value.terms:
-            factor = "" if abs(weight) == 1 else f"{float(abs(weight)):.6g}*"
+            factor = "" if abs(weight) == 1 else f"{approximately(abs(weight))}*"
             words.append(f"{'-' if weight < 0 else '+'} {factor}{self._labels[term]}")
         return abridged(words, 4, " ").removeprefix("+ ")
 

@@ -14,7 +14,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from depthwidth.core.errors import InputError
-from depthwidth.core.printing import counted
+from depthwidth.core.printing import approximately, counted
 from depthwidth.target.formula.arrays import Value, array, elementwise, entries
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, GraphBuilder, Scalar, number
 from depthwidth.target.formula.constants import constant_value
@@ -130,7 +130,7 @@ def _piecewise_polynomial(
     if not extrapolate:
         call = builder.label
         for end, side, where in ((breaks[0], ONE, "first"), (breaks[-1], MINUS_ONE, "last")):
-            builder.label = f"the room before the {where} break of {name}, {float(end):g},"
+            builder.label = f"the room before the {where} break of {name}, {approximately(end)},"
             room = builder.combine([(side, x), (-side, number(end))])
             builder.label = call
             # A root with no weight adds nothing, but is undefined outside the breaks.

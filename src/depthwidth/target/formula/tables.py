@@ -6,6 +6,7 @@ from functools import partial
 from itertools import pairwise
 
 from depthwidth.core.errors import InputError
+from depthwidth.core.printing import approximately
 from depthwidth.target.formula.arrays import Value, described, elementwise, entries, shape_of
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, GraphBuilder, Scalar, number
 from depthwidth.target.formula.limits import MAX_MAP_POINTS, MAX_TABLE_POINTS
@@ -93,7 +94,7 @@ def _axis(role: str, value: Value, most: int) -> tuple[list[Fraction], int]:
     for before, after in pairwise(points):
         if (after - before) * direction <= 0:
             raise InputError(
-                f"{role} has {float(after):g} after {float(before):g}. "
+                f"{role} has {approximately(after)} after {approximately(before)}. "
                 "Sort the table, and give each point once."
             )
     return points[::direction], direction
