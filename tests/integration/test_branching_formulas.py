@@ -9,6 +9,7 @@ from exact_values import function_of, number
 from scipy import special
 
 import depthwidth
+from depthwidth.compiler.jumps import find_jumps
 from depthwidth.core.errors import CheckFailed, UnreachableError
 from depthwidth.target import make_target
 
@@ -58,7 +59,9 @@ def test_a_small_jump_in_two_variables_builds():
         ("mod(1000*y, 1)", "jumps by 1 at y = "),
         ("where(x == 0, 5, x)", "jumps by 5 at x = 0, .* could work is 2.5\\."),
         (["x", "where(x < y, 0, 1) + x"], r"f\[1\] jumps by 1 at x = "),
-        ("x^2 + y^2 <= 1", "jumps by 1 .* mse"),
+        ("x^2 + y^2 <= 1", "jumps by 1 .* estimated, by sampling.* mse"),
+        ("y + (relu(x) > 0)", "jumps by 1 at x = 0, "),
+        ("(x > 0) + (sin(x) > 0)", "jumps by 2 at x = 0, "),
     ],
 )
 def test_a_large_jump_is_refused_with_its_place_and_size(text, words):
@@ -144,3 +147,35 @@ def test_a_branch_outside_the_box_counts_on_a_slice_that_reaches_it():
 def test_jumps_that_are_too_large_only_together_are_named():
     with pytest.raises(UnreachableError, match=r"eps=0.02\. Jumps on different variables add up"):
         depthwidth.build("x + 0.015*(x < 0) + 0.015*(y < 0)", {"x": (-1, 1), "y": (-1, 1)}, 1e-2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(sin(x) > 0) - (x > 0) + x",
+        "sign(x)*sign(x + x^3) + (x == 0)",
+        "x*(relu(x) > 0)",
+        "(x^3 + x > 1/3) - (exp(x^3 + x) > exp(1/3))",
+    ],
+)
+def test_a_continuous_formula_is_not_said_to_jump(text):
+    target = make_target(text, {"x": (-1, 1)})
+    assert all((jump.high - jump.low).max() < 1e-9 for jump in find_jumps(target))
+
+
+@pytest.mark.parametrize("text", ["sqrt(exp(x) - 1)", "acosh(exp(x))"])
+def test_a_huge_range_does_not_pass_an_undefined_part_off_as_rounding(text):
+    with pytest.raises(depthwidth.InputError, match="undefined at x = -"):
+        depthwidth.build(text, {"x": (-1, 100)}, 1e30)
+
+
+@pytest.mark.parametrize(
+    ("text", "power"), [("(x > 0)*x*log(x)", 1), ("(x>0)*sqrt(x)*log(x)", 0.5)]
+)
+def test_a_limit_needs_no_value_where_a_comparison_makes_it_zero(text, power):
+    network = depthwidth.build(text, {"x": (-1, 1)}, 5e-2, max_depth=2)
+    x = np.linspace(-1, 1, 65)
+    truth = special.xlogy(np.maximum(x, 0) ** power, np.abs(x))
+    assert np.abs(network(x[:, None])[:, 0] - truth).max() <= network.bound
+    with pytest.raises(depthwidth.InputError, match="undefined"):
+        depthwidth.build(text.replace("0)", "-0.5)"), {"x": (-1, 1)}, 5e-2)

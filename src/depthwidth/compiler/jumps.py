@@ -1,8 +1,8 @@
 """Finds where a formula jumps, to refuse a tolerance that no continuous network can meet."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,13 +10,14 @@ from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError, UnreachableError
 from depthwidth.core.printing import abridged, rounded_up
 from depthwidth.target import Target
-from depthwidth.target.formula.evaluate import values
-from depthwidth.target.formula.graph import Indicator, is_indicator, jumps, operands
+from depthwidth.target.formula.evaluate import evaluate, values
+from depthwidth.target.formula.graph import Formula, Indicator, is_indicator, jumps, operands
 from depthwidth.target.formula.limits import MAX_CUTS
 from depthwidth.target.formula.parts import supports
 from depthwidth.target.functions.record import Values
 
-_POINTS, _BISECTIONS = 512, 64
+_POINTS, _BISECTIONS, _CLEAR_BISECTIONS = 512, 64, 28
+_STEP = 2.0**-6
 _WORK = 100_000
 
 
@@ -45,27 +46,46 @@ def find_jumps(target: Target) -> list[Jump]:
             f"The formula branches at {most:,} places on the same inputs, past the limit of "
             f"{MAX_CUTS}. Use fewer branches, or a table with interp."
         )
+    probe = replace(formula, outputs=tuple(edges))
     found, sample = [], _sample(target)
-    for argument, is_at_zero in list(edges.items())[
+    heights = evaluate(probe, sample).T
+    for argument, own in list(zip(edges, heights, strict=True))[
         : 1 + _WORK // len(formula.nodes) // target.outputs
     ]:
-        heights = values(formula, argument, dict(enumerate(sample.T)))
-        level = 0.0 if is_at_zero else float(np.floor(np.nanmax(heights)))
-        points = np.vstack(
-            [sample[heights == level], *_crossings(target, argument, level, sample, heights)]
-        )
-        sides = [
-            level,
-            *(np.nextafter(level, end) for end in (np.nanmin(heights), np.nanmax(heights))),
-        ]
-        given = [
-            {**dict(enumerate(points.T)), argument: np.full(len(points), side)} for side in sides
-        ]
-        taken = np.array([[values(formula, root, at) for root in formula.outputs] for at in given])
-        if taken.size:
+        level = 0.0 if edges[argument] else float(np.floor(np.nanmax(own)))
+        # The argument may stay on its level over a whole region. Only the rims of that can jump.
+        limits = (level, np.nextafter(level, np.inf)) if (own == level).any() else (level,)
+        brackets = [_crossings(formula, argument, limit, sample, own) for limit in limits]
+        points, before, after = map(np.vstack, zip(*brackets, strict=True))
+        if len(points):
+            ends = np.array([evaluate(probe, side).T for side in (before, after)])
+            taken = _values_across(formula, edges, points, ends, np.ptp(heights, axis=1))
             mask = supports(formula)[argument]
             found.append(Jump(points, taken.min(axis=0).T, taken.max(axis=0).T, mask))
     return found
+
+
+def _values_across(
+    formula: Formula, edges: Mapping[int, bool], points: Values, ends: Values, spans: Values
+) -> Values:
+    """The outputs just before, on and just after each point, by side, output and point.
+
+    `ends` holds the argument of each edge before and after the points. All that change sides there
+    do so together, since their jumps may cancel, as in (x > 0) - (sin(x) > 0).
+    """
+    levels = np.where(np.array([*edges.values()])[:, None], 0.0, np.floor(ends.max(axis=0)))
+    sides = np.sign(ends - levels)
+    # An argument that jumps itself follows the edges that it is made from.
+    passes = (sides[0] != sides[1]) & (np.abs(ends[1] - ends[0]) <= _STEP * spans[:, None])
+    passing = [(argument, at) for at, argument in enumerate(edges) if passes[at].any()]
+    taken = []
+    for side in (sides[0], np.zeros_like(levels), sides[1]):
+        given = dict(enumerate(points.T))
+        for argument, at in sorted(passing):
+            beside = np.nextafter(levels[at], levels[at] + side[at])
+            given[argument] = np.where(passes[at], beside, values(formula, argument, given))
+        taken.append([values(formula, root, given) for root in formula.outputs])
+    return np.array(taken)
 
 
 def _sample(target: Target) -> Values:
@@ -78,18 +98,18 @@ def _sample(target: Target) -> Values:
 
 
 def _crossings(
-    target: Target, argument: int, level: float, sample: Values, heights: Values
-) -> Iterator[Values]:
-    below, above = sample[heights < level], sample[heights > level]
-    if len(below) and len(above):
-        below, above = (np.resize(side, sample.shape) for side in (below, above))
-        for _ in range(_BISECTIONS):
-            middle = np.where(below == above, below, below / 2 + above / 2)
-            is_below = (values(target.formula, argument, dict(enumerate(middle.T))) < level)[
-                :, None
-            ]
-            below, above = np.where(is_below, middle, below), np.where(is_below, above, middle)
-        yield above
+    formula: Formula, argument: int, limit: float, sample: Values, heights: Values
+) -> tuple[Values, Values, Values]:
+    """Points where the argument reaches the limit, and others on each side, clear of rounding."""
+    sides = sample[heights < limit], sample[heights >= limit]
+    shape = sample.shape if all(map(len, sides)) else (0, sample.shape[1])
+    below, above = clear = tuple(np.resize(side, shape) for side in sides)
+    for count in range(_BISECTIONS if len(below) else 0):
+        clear = (below, above) if count == _CLEAR_BISECTIONS else clear
+        middle = np.where(below == above, below, below / 2 + above / 2)
+        is_below = (values(formula, argument, dict(enumerate(middle.T))) < limit)[:, None]
+        below, above = np.where(is_below, middle, below), np.where(is_below, above, middle)
+    return above, clear[0], clear[1]
 
 
 def refuse_jumps(
@@ -131,5 +151,6 @@ def _message(target: Target, jump: Jump, row: int, output: int, least: float) ->
         )
     return (
         f"{subject} jumps by {sizes[row]:.3g} at {abridged(place, 4)}, and a network is "
-        f"continuous. The least {option('eps')} that could work is {enough}. {cure}"
+        f"continuous. The least {option('eps')} that could work is {enough}. These figures are "
+        f"estimated, by sampling. {cure}"
     )

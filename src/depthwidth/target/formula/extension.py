@@ -22,7 +22,7 @@ from depthwidth.target.formula.singularities import with_limits
 from depthwidth.target.functions.record import Domain
 
 _MOST_EDGES = 32
-_ROUNDING = Rational(1, 1 << 110)
+_ROUNDING, _MOST_ROUNDING = Rational(1, 1 << 110), Rational(1, 1 << 64)
 
 
 def extended(
@@ -105,7 +105,8 @@ def _only_rounding_passes(editor: Editor, operand: int, domain: Domain) -> bool:
     below = map(editor.node, editor.unvisited([operand], ()))
     if found is None or not any(isinstance(node, Pi | Call) for node in below):
         return False
-    inside = found.widened(-_ROUNDING * found.radius)
+    # A share of a huge range, as that of exp(x) - 1 on -1:100, would hide a real excess.
+    inside = found.widened(-min(_ROUNDING * found.radius, _MOST_ROUNDING))
     return not any(domain.excludes(Interval.point(end)) for end in (inside.lo, inside.hi))
 
 

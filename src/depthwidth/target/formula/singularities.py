@@ -185,7 +185,18 @@ class _Round:
         editor.label = editor.label_of(top)
         if germs.needs_positive:
             guards.append(editor.raised(t, Fraction(1, 2)))
-        return editor.combine([(ONE, value), *((ZERO, guard) for guard in guards)])
+        # In (x > 0)*x*log(x), nothing need be defined where the comparison fails.
+        masks = self._comparisons_multiplying(top)
+        masked = [editor.product([*masks, guard]) for guard in guards] if masks else guards
+        return editor.combine([(ONE, value), *((ZERO, guard) for guard in masked)])
+
+    def _comparisons_multiplying(self, top: int) -> list[Scalar]:
+        editor, factors, pending = self._editor, {top}, [top]
+        while pending:
+            if isinstance(node := editor.node(pending.pop()), Product):
+                pending += set(operands(node)) - factors
+                factors.update(operands(node))
+        return list(filter(editor.is_truth, map(editor.value, sorted(factors))))
 
     def _is_needed(self, position: int, t: Scalar) -> bool:
         """A formula that is defined on the box keeps its graph, as saved proofs expect."""
