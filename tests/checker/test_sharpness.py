@@ -3,6 +3,7 @@
 import copy
 import itertools
 import random
+from dataclasses import replace
 from fractions import Fraction
 
 import mpmath as mp
@@ -107,6 +108,20 @@ def test_underflow_and_flushed_weights_are_paid_for(weight, x):
     network = certified(text, box, [([[weight]], [0])], [SUM], dtype="float32")
     assert run_in_order(network, [x], flush=True) == 0
     assert weight * x <= check(network).bound
+
+
+@pytest.mark.parametrize(
+    ("exponent", "limit", "lost"), [(-126, 2**61, 0), (-127, 2**63, 2**30), (-149, 2**85, 2**30)]
+)
+def test_a_hinge_on_an_input_pays_if_its_scaled_weight_may_be_flushed(exponent, limit, lost):
+    layers = [([[2.0**exponent]], [0]), ([[2.0 ** (-exponent - 30)]], [0])]
+    steps, box = [curve(bank(0, line(0, 0, [2.0**-30]), [0]))], {"x": (-1, 2**60)}
+    network = certified("relu(x)/2^30", box, layers, steps, [[1]], [limit], "float32")
+    certificate = copy.deepcopy(network.certificate)
+    certificate["proof"]["scales"] = [exponent]
+    assert 2**30 - run_in_order(network, [2.0**60], flush=True) == lost
+    bound = check(replace(network, certificate=certificate)).bound
+    assert lost <= bound <= (lost + 2**10) * limit / 2**60
 
 
 def test_a_partial_sum_that_overflows_is_refused():

@@ -224,7 +224,8 @@ class Wiring:
             gap = gaps[row].shifted(self._bias(neuron) + side * knot)
             noise = self._noise(neuron, gap, (side, argument.form), label)
             extent = reach.hi - knot if side > 0 else knot - reach.lo
-            if layer == 1 and weights in ([1.0], [-1.0]):
+            # The stored weight is ± the scale. If that is subnormal, it may be flushed to zero.
+            if layer == 1 and weights in ([1.0], [-1.0]) and self._scale(neuron) >= self._tiny:
                 noise = self._noise_of_one_sum(neuron, noise, extent)
             limit = extent + noise.rounded
             if limit > self._ranges[neuron].hi:
