@@ -85,3 +85,9 @@ def test_a_straight_line_needs_one_piece(text):
 def test_a_relative_error_goes_with_no_other_question(options):
     with pytest.raises(InputError):
         depthwidth.floor("exp(x)", {"x": (0, 1)}, rtol=0.01, **options)
+
+
+def test_the_tolerance_is_stated_in_full():
+    # A line is within 1/8 of x², so the floor would be false for that.
+    result = depthwidth.floor(["x^2", "x"], {"x": (0, 1)}, eps=[0.12499999999999, 1], depth=2)
+    assert result.min_width == 1 and "(0.12499999999999, 1)" in str(result)

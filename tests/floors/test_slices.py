@@ -51,3 +51,8 @@ def test_a_square_grid_is_not_under_the_floor(pieces):
     """Chords on equal pieces of each input, lowered by half their gap, err by exactly 1/pieces²."""
     floor = Floors(make_target("x^2 + y^2", SQUARE)).for_hidden([2 * (pieces - 1)])
     assert 1 / (3.2 * pieces**2) < floor <= 1 / pieces**2
+
+
+def test_the_last_layer_is_stated_with_the_layers_before_it():
+    result = depthwidth.floor("sum(x^2)", {"x[6]": (-1, 1)}, eps=1e-6, depth=3)
+    assert f"after layers of {result.min_width - 1} takes" in str(result)

@@ -66,10 +66,14 @@ class Tolerance:
         rows = {"eps": self.eps, "rtol": self.rtol}
         return {key: [*row] if len(set(row)) > 1 else row[0] or None for key, row in rows.items()}
 
-    def in_words(self) -> str:
-        """As "1e-06 + 0.001·|f|", with a list for outputs that differ."""
+    def in_words(self, *, exactly: bool = False) -> str:
+        """As "1e-06 + 0.001·|f|", with a list for outputs that differ. A claim needs `exactly`."""
+
+        def digits(value: float) -> str:
+            return repr(float(value)).removesuffix(".0") if exactly else f"{value:.12g}"
+
         limits = [
-            " + ".join([f"{eps:.12g}"] * bool(eps) + [f"{rtol:.12g}·|f|"] * bool(rtol))
+            " + ".join([digits(eps)] * bool(eps) + [f"{digits(rtol)}·|f|"] * bool(rtol))
             for eps, rtol in zip(self.eps, self.rtol, strict=True)
         ]
         return limits[0] if len(set(limits)) == 1 else f"({abridged(limits)})"

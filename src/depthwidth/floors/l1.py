@@ -18,6 +18,7 @@ from depthwidth.core.rigor import (
 from depthwidth.floors.decimals import figure_down, figure_up
 from depthwidth.floors.l1_width import Shell, crossed_share, distance_from_lines
 from depthwidth.target import Target
+from depthwidth.target.box import Box
 from depthwidth.target.distributions.norms import AffineNorm
 from depthwidth.target.formula.graph import Formula
 from depthwidth.target.formula.radial import radial_form
@@ -90,7 +91,7 @@ def l1_shell_floor(target: Target, *, radius: object, shell: object) -> ShellFlo
         raise InputError(
             f"Theorem 3 needs a shell thinner than 1/2, not {shell}. Try {option('shell', 0.1)}."
         )
-    profile, scale = _profile(target)
+    profile, scale = _profile(target, start, start * (1 + thickness))
     span = Interval(rational(scale * start), rational(scale * start * (1 + thickness)))
 
     least, most = distance_from_lines(profile, span)
@@ -106,12 +107,17 @@ def l1_shell_floor(target: Target, *, radius: object, shell: object) -> ShellFlo
     return replace(found, min_width=rays.least_width(rational(delta) / 2), distribution=law)
 
 
-def _profile(target: Target) -> tuple[Formula, Fraction]:
-    """A formula of one input, and the multiple of the L1 norm that this input is."""
+def _profile(target: Target, inner: Fraction, outer: Fraction) -> tuple[Formula, Fraction]:
+    """A formula of one input that holds on these norms, and the multiple of the norm that it reads.
+
+    The target's own graph lacks the branches that its box rules out, and the shell may leave it.
+    """
     if target.outputs == 1:
+        sides = ((inner if target.inputs == 1 else -outer, outer),) * target.inputs
+        formula = target.graph_on(Box(target.formula.input_names, sides, sides))
         if target.inputs == 1:
-            return target.formula, Fraction(1)
-        form = radial_form(target.formula)
+            return formula, Fraction(1)
+        form = radial_form(formula)
         if form and (scale := form.norm.ratio_to(AffineNorm.plain(1, target.inputs))):
             return form.profile, scale
     raise InputError(

@@ -67,16 +67,18 @@ class Shell:
 def best_shell(profile: Formula, law: LevelLaw, width: int, mse: float | None) -> Shell:
     """The shell that proves about the most for this width, or for this error if one is given."""
     assert law.top is not None
-    span = Interval(law.bottom, law.top)
+    lo, hi = to_fraction(law.bottom), to_fraction(law.top)
 
     def estimated(radius: float, thickness: float, delta: float) -> Shell:
-        start = max(Fraction(radius), to_fraction(span.lo))
-        excess = min(Fraction(thickness), to_fraction(span.hi) / start - 1)
-        mass = rational(start * excess) / (span.hi - span.lo)
+        # A range may be thinner than floats can tell, so the shell is fitted into it exactly.
+        excess = Fraction(max(thickness, _THINNEST))
+        excess = min(excess, hi / lo - 1) if lo else excess
+        start = min(max(Fraction(radius), lo), hi / (1 + excess))
+        mass = rational(start * excess / (hi - lo))
         return Shell(start, excess, mass, rational(delta), crossed_share(law.dimension, excess))
 
     with np.errstate(all="ignore"):
-        shells = [estimated(*one) for one in _promising(profile, float(span.lo), float(span.hi))]
+        shells = [estimated(*one) for one in _promising(profile, float(lo), float(hi))]
     best = max(shells, key=lambda one: one.least_width(rational(mse)) if mse else one.floor(width))
     norms = Interval(rational(best.radius), rational(best.radius * (1 + best.thickness)))
     return replace(best, delta=distance_from_lines(profile, norms)[0])

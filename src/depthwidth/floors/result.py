@@ -48,7 +48,10 @@ class Floor:
     """None when the floor is zero."""
     paper: PaperForm = PaperForm()
     last_layer: tuple[int, ...] | None = None
-    """Where slices prove more than a line: the last layer's neurons that bend up, and down."""
+    """Where slices prove more than a line: the last layer's neurons that bend up, and down.
+
+    They are needed after the earlier layers of `hidden`, or after layers of `min_width` − 1.
+    """
     tolerance: Tolerance | None = None
     """Set in place of `eps`, if the error allowed is relative or differs between outputs."""
 
@@ -72,8 +75,11 @@ class Floor:
         lines = [*self._shape_lines(), *self._eps_lines()]
         if self.last_layer:
             up, down = map(_count, self.last_layer)
+            goal = "to do better" if self.min_width is None else "to reach it"
+            if self.min_width and self.depth != 2:
+                goal += f" after layers of {_count(self.min_width - 1)}"
             lines.append(
-                f"  Slices show more than a line: to do better takes {up} neurons that bend the "
+                f"  Slices show more than a line: {goal} takes {up} neurons that bend the "
                 f"output up and {down} that bend it down, in the last hidden layer."
             )
         lines += _witness_lines(self.witness)
@@ -101,7 +107,7 @@ class Floor:
             return []
         goal = f"a {_NORMS[self.norm]} of {self.eps}"
         if self.tolerance:
-            goal = f"an error within {self.tolerance.in_words()}"
+            goal = f"an error within {self.tolerance.in_words(exactly=True)}"
         neurons, pieces = _count(self.min_neurons), _count(self.min_pieces)
         if self.min_width is None:
             return [

@@ -82,3 +82,17 @@ def test_a_straight_stretch_gives_nothing():
 def test_bad_requests(text, radius, shell, cause):
     with pytest.raises(InputError, match=cause):
         shell_of(text, radius, shell)
+
+
+@pytest.mark.parametrize(("norm", "inputs"), [("z", "z"), ("norm1(x)", "x[3]")])
+def test_a_shell_outside_the_box_takes_the_branch_that_holds_there(norm, inputs):
+    straight = shell_of(f"where({norm} < 3.5, {norm}^2, 0)", 4, 0.25, inputs)
+    assert straight.delta == 0 and straight.min_width is None
+    curved = shell_of(f"where({norm} < 3.5, 0, 15*{norm}^2)", 4, 0.25, inputs)
+    assert 1.249 < curved.delta < 1.25 <= curved.delta_upper
+
+
+def test_a_step_outside_the_box_is_seen():
+    # A unit step in the middle leaves 1/4 − 3/16.
+    result = shell_of("floor(z)", 2.5, 0.4, "z")
+    assert 0.062 < result.delta < 1 / 16 <= result.delta_upper

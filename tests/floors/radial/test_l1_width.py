@@ -53,3 +53,12 @@ def test_the_least_width_is_the_first_whose_floor_allows_the_error():
     law = {"x[100]": "radial(p=1, max=2)"}
     result = depthwidth.floor("norm1(x) <= 1", dist=law, eps=1e-6, depth=2)
     assert result.min_width == result.width + 1 > 5000 and result.floor > 1e-6
+
+
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize("least", ["1.0", "0.1", "0.3"])
+def test_a_range_thinner_than_floats_has_a_floor(order, least):
+    law = f"radial(p={order}, min={least}, max={least}00000000000000000001)"
+    result = depthwidth.floor(f"norm{order}(x)^4", dist={"x[3]": law}, hidden=(1,))
+    # A constant is within 4e-21 of the function.
+    assert 0 <= result.floor < 1.6e-41

@@ -17,6 +17,7 @@ from depthwidth.target.formula.builder import GraphBuilder, number
 from depthwidth.target.formula.radial import RadialForm
 
 _RANGES = 32
+_SMALLEST = 1e-250
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,15 @@ class Excess:
         return self.law.dimension - 1
 
     def sample(self, rng: np.random.Generator, count: int) -> Points:
-        return self.law.sample(rng, count) - float(self.law.bottom)
+        """Levels less the least one would cancel to zero in a thin shell, so this is factored."""
+        law = self.law
+        past = rng.uniform(0, float(law.greatest - law.least), count)
+        return np.maximum(float(law.scale) * past * (past + 2 * float(law.least)), _SMALLEST)
 
     def minorants(self) -> list[Minorant]:
         """The density, 1/(2·√level·span), falls: on each range it is at least its last value."""
         bottom, top = self.law.bottom, self.law.top
-        span = Ball(top).sqrt() - Ball(bottom).sqrt()
+        span = (top - bottom) / (Ball(top).sqrt() + Ball(bottom).sqrt())
         pole = Rational(self.dimension - 2, 2)
         # A minorant needs a pole or a rate. In the plane a slight rate stands in.
         rate = Rational(0) if pole else 1 / (1024 * top)
