@@ -104,6 +104,7 @@ def test_the_certificate_narrows_the_bounds_and_they_still_hold(product):
         (["a.onnx", "old.onnx", "--clip"], "NNet files only"),
         (["a.onnx", "old.onnx", "--vnnlib"], "finite range"),
         (["a.onnx", "old.onnx", "--vnnlib", "a.onnx", "--box", "x[2]=0:1"], ".vnnlib file"),
+        (["a.onnx", "old.vnnlib"], "add --vnnlib old.vnnlib"),
         (["missing.onnx", "old.onnx"], "Cannot read missing.onnx"),
     ],
 )

@@ -16,7 +16,7 @@ from depthwidth.compiler.zeros import allowing_for_zeros
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import working_precision
-from depthwidth.core.tolerance import PerOutput, Tolerance
+from depthwidth.core.tolerance import PerOutput
 from depthwidth.exchange.targets import ModelSource, read_target
 from depthwidth.network import Network
 from depthwidth.target import Target
@@ -81,7 +81,7 @@ def build(
                 f'{names} are for indicators, such as "norm2(x) <= 1". '
                 f"Use {option('eps')} alone for other formulas."
             )
-        tolerance = Tolerance.read(eps, rtol, target.formula.output_names, *stated)
+        tolerance = target.tolerance(eps, rtol)
         limits = {"max_depth": max_depth, "max_width": max_width, "dtype": dtype}
         request, builder = (
             Request.within(tolerance, **limits, method=method, prefer=prefer),

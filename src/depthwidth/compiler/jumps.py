@@ -31,13 +31,14 @@ class Jump:
     """Both have a row for each point, and a column for each output."""
     inputs: int
     """A bit mask of those that decide where the jump is."""
+    node: int
+    """The comparison or floor that makes it."""
 
 
 def find_jumps(target: Target) -> list[Jump]:
     formula = target.formula
-    edges = {
-        operands(node)[0]: isinstance(node, Indicator) for node in formula.nodes if jumps(node)
-    }
+    makers = {operands(node)[0]: at for at, node in enumerate(formula.nodes) if jumps(node)}
+    edges = {edge: isinstance(formula.nodes[at], Indicator) for edge, at in makers.items()}
     if not edges:
         return []
     ((_, most),) = Counter(supports(formula)[argument] for argument in edges).most_common(1)
@@ -61,7 +62,8 @@ def find_jumps(target: Target) -> list[Jump]:
             ends = np.array([evaluate(probe, side).T for side in (before, after)])
             taken = _values_across(formula, edges, points, ends, np.ptp(heights, axis=1))
             mask = supports(formula)[argument]
-            found.append(Jump(points, taken.min(axis=0).T, taken.max(axis=0).T, mask))
+            low, high = taken.min(axis=0).T, taken.max(axis=0).T
+            found.append(Jump(points, low, high, mask, makers[argument]))
     return found
 
 
@@ -142,15 +144,17 @@ def _message(target: Target, jump: Jump, row: int, output: int, least: float) ->
         if named >> at & 1
     ]
     enough = rounded_up(least * (1 - 1e-12))
-    subject = formula.output_names[output] if target.outputs > 1 else "The formula"
+    is_named = target.outputs > 1 or target.stated_eps
+    subject = formula.output_names[output] if is_named else "The formula"
     cure = "Otherwise make the branches meet, or keep the box to one side of the jump."
     if is_indicator(formula):
-        cure = (
-            f"For an indicator, use {option('mse')} for a mean squared error, or "
+        cure += (
+            f" For the indicator of a ball, use {option('mse')} for a mean squared error, or "
             f"{option('margin')} to be exact away from the boundary."
         )
-    return (
+    return formula.located(
+        jump.node,
         f"{subject} jumps by {sizes[row]:.3g} at {abridged(place, 4)}, and a network is "
         f"continuous. The least {option('eps')} that could work is {enough}. These figures are "
-        f"estimated, by sampling. {cure}"
+        f"estimated, by sampling. {cure}",
     )

@@ -31,8 +31,10 @@ def allowing_for_zeros(compiler: Compiler, request: Request) -> Request:
             name = formula.output_names[at]
             near_zero = float(f"{size * rtol[at] * request.eps / 1000:.0e}")
             example = option("eps", {name: near_zero} if len(eps) > 1 else near_zero)
+            place = compiler.target.stated_places.get(name.partition("[")[0])
+            subject = f"{place}: {name}" if place else f"`{formula.labels[node]}`"
             raise UnreachableError(
-                f"`{formula.labels[node]}` reaches zero in the box, or cannot be shown not to, and "
+                f"{subject} reaches zero in the box, or cannot be shown not to, and "
                 f"there {option('rtol')} alone allows no error. Add the error that is allowed near "
                 f"zero, as {example}, or choose a box that keeps clear of zero."
             )

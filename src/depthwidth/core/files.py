@@ -6,7 +6,8 @@ import io
 import os
 import secrets
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 from depthwidth.core.errors import InputError
@@ -19,6 +20,18 @@ _MARKS = {
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
     "utf-8-sig": (codecs.BOM_UTF8,),
 }
+_TO_BE_WRITTEN: ContextVar[str | None] = ContextVar("to_be_written", default=None)
+
+
+@contextlib.contextmanager
+def sparing_inputs(output: PathLike | None, updates: PathLike | None = None) -> Iterator[None]:
+    """In this block, refuse to read the file that will be written, unless it is `updates`."""
+    written, updated = (os.path.realpath(one) if one else None for one in (output, updates))
+    token = _TO_BE_WRITTEN.set(None if written == updated else written)
+    try:
+        yield
+    finally:
+        _TO_BE_WRITTEN.reset(token)
 
 
 def write_atomically(path: PathLike, content: bytes | str | Iterable[bytes]) -> None:
@@ -59,6 +72,8 @@ def make_folder(path: PathLike) -> Path:
 
 def read_limited(path: PathLike, limit: int) -> bytes:
     """The bytes of a file, refused if there are more than `limit`."""
+    if (written := _TO_BE_WRITTEN.get()) and written == os.path.realpath(path):
+        raise InputError(f"The output would replace the input {path}. Name another file.")
     try:
         with open(path, "rb") as stream:
             size = os.fstat(stream.fileno()).st_size

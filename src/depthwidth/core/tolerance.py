@@ -32,17 +32,24 @@ class Tolerance:
         names: Sequence[str],
         stated_eps: Sequence[float | None] = (),
         stated_rtol: Sequence[float | None] = (),
+        places: Mapping[str, str] | None = None,
     ) -> "Tolerance":
         """The tolerance of the outputs in `names`, from a caller's arguments or flags.
 
         Each is one value for all outputs, a list with one for each, or a mapping by name, which
-        flags write as "heat=50". They override what a model has `stated`.
+        flags write as "heat=50". They override what a model has `stated`, at these
+        `places` in its file.
         """
         absolute = _per_output("eps", eps, amount, names, stated_eps)
         relative = _per_output("rtol", rtol, share, names, stated_rtol)
         lacking = [
             name for name, *two in zip(names, absolute, relative, strict=True) if not any(two)
         ]
+        if lacking and places and (stem := lacking[0].partition("[")[0]) in places:
+            raise InputError(
+                f"{places[stem]}: The accuracy of {stem} is missing. Add it, as "
+                f'"output {stem} eps 1e-6" or "output {stem} rtol 0.1%", or give {option("eps")}.'
+            )
         if lacking:
             which = f" of {abridged(lacking)}" if len(lacking) < len(names) else ""
             fault = "is missing" if eps is None and rtol is None else "is missing or zero"

@@ -90,6 +90,11 @@ def convert(
     or else the box of the source's certificate, NNet header or training data.
     """
     dtype = dtype and one_of("dtype", getattr(dtype, "__name__", str(dtype)), "float32", "float64")
+    if Path(destination).suffix.lower() == ".vnnlib":
+        raise InputError(
+            "A VNN-LIB file holds the box, and goes beside a network. Name a .onnx or .nnet file "
+            f"to write, and add {option('vnnlib', os.fspath(destination))}."
+        )
     suffix = format_of(destination)
     to_nnet = suffix == ".nnet"
     states_box = bool(to_nnet or bounds or vnnlib)

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os.path import realpath
 from typing import Any
 
 import numpy as np
 
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
-from depthwidth.core.files import PathLike, write_atomically
+from depthwidth.core.files import PathLike, sparing_inputs, write_atomically
 from depthwidth.core.printing import counted
 from depthwidth.core.tables import Table, format_csv, read_table
 from depthwidth.core.tables.names import loose
@@ -97,16 +96,10 @@ def evaluate(
     Columns are matched to the inputs by name, or in order if either side has no names. `decimal`
     is the table's decimal mark, needed only where a number such as 1,234 is ambiguous.
     """
-    for source in (network, table):
-        if (
-            output
-            and isinstance(source, str | os.PathLike)
-            and realpath(source) == realpath(output)
-        ):
-            raise InputError(f"The output would replace the input {source}. Name another file.")
-    loaded = read(network).network
-    box = certified_box(loaded)
-    rows = read_table(table, decimal=decimal, expect=loaded.input_names)
+    with sparing_inputs(output):
+        loaded = read(network).network
+        box = certified_box(loaded)
+        rows = read_table(table, decimal=decimal, expect=loaded.input_names)
     columns = input_columns(rows, loaded.inputs, loaded.input_names)
     points = rows.numbers(columns)
     with np.errstate(invalid="ignore"):

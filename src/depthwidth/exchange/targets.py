@@ -1,5 +1,6 @@
 """The one way from a command's arguments to its target. Networks in a model are loaded here."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -52,8 +53,9 @@ def read_target(
     if isinstance(formula, Model) and model is None:
         formula, model = None, formula
     for part in formula if isinstance(formula, list | tuple) else [formula]:
-        if isinstance(part, str) and part.strip().lower().endswith(".txt"):
-            raise InputError(f"That looks like a model file. Give it as {option('model', part)}.")
+        text = os.fspath(part) if isinstance(part, os.PathLike) else part
+        if text is not part or (isinstance(text, str) and text.strip().lower().endswith(".txt")):
+            raise InputError(f"That looks like a model file. Give it as {option('model', text)}.")
     draft = Draft(None if model is None else read_model(model), Networks(Network, _stored_network))
     draft.override(box, dist, const, net)
     return draft.target(formula, unroll)

@@ -5,7 +5,7 @@ from typing import Any
 
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
-from depthwidth.core.tolerance import PerOutput, Tolerance
+from depthwidth.core.tolerance import PerOutput
 from depthwidth.exchange.targets import ModelSource, read_target
 from depthwidth.floors.analysis import Floors
 from depthwidth.floors.l1 import ShellFloor, l1_shell_floor
@@ -56,9 +56,7 @@ def floor(
             f"{option('eps', 1e-6)} with {option('depth', 3)}."
         )
     sizes = None if hidden is None else check_hidden(hidden)
-    tolerance = (
-        Tolerance.read(eps, rtol, target.formula.output_names, *stated) if has_goal else None
-    )
+    tolerance = target.tolerance(eps, rtol) if has_goal else None
     single = tolerance.single if tolerance else None
     if sizes is not None and depth not in (None, len(sizes) + 1):
         raise InputError(

@@ -46,8 +46,7 @@ class Question:
             )
         tolerance = None
         if eps is not None or rtol is not None:
-            names, stated = target.formula.output_names, (target.stated_eps, target.stated_rtol)
-            tolerance = Tolerance.read(eps, rtol, names, *stated)
+            tolerance = target.tolerance(eps, rtol)
         if certify is None:
             return Question(tolerance)
         if not scope.is_whole_box:

@@ -224,7 +224,8 @@ class Inspection:
         point = zip(self.scope.hull.names, worst.point, strict=True)
         place = abridged([f"{name}={value:.10g}" for name, value in point], 24)
         if self.network.outputs > 1:
-            place += f", in output {worst.output}"
+            names = self.network.output_names
+            place += f", in output {names[worst.output] if names else worst.output}"
         if self.holds is False:
             place += f", with an error of at least {rounded_down(worst.error, 5)}"
         facts.append(("Worst point", place))

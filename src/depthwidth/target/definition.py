@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import counted
+from depthwidth.core.tolerance import Tolerance
 from depthwidth.target.box import Box
 from depthwidth.target.description import MODEL_KEYS, Description
 from depthwidth.target.distributions import Distribution
@@ -35,6 +36,8 @@ class Target:
     stated_eps: tuple[float | None, ...] = field(default=(), repr=False, compare=False)
     stated_rtol: tuple[float | None, ...] = field(default=(), repr=False, compare=False)
     """For each output, the tolerances that its model states. They are not stored."""
+    stated_places: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    """For messages: where a model's file names each output."""
     notes: tuple[str, ...] = field(default=(), repr=False, compare=False)
     """Sentences that say where the target is defined though its text is not."""
 
@@ -45,6 +48,11 @@ class Target:
     @property
     def outputs(self) -> int:
         return len(self.formula.outputs)
+
+    def tolerance(self, eps: object, rtol: object) -> Tolerance:
+        """What a caller's `eps` and `rtol` allow each output. They override the model's."""
+        stated = self.stated_eps, self.stated_rtol, self.stated_places
+        return Tolerance.read(eps, rtol, self.formula.output_names, *stated)
 
     def sample(self, rng: np.random.Generator, count: int) -> NDArray[np.float64]:
         """Points of shape (count, inputs). Boxes are uniform, and variables independent."""

@@ -45,6 +45,16 @@ def formula_of(
     return extended(builder, outputs, _output_names(description.outputs, values, names))
 
 
+def shapes_of(description: Description, wanted: Iterable[str]) -> dict[str, tuple[int, ...]]:
+    """The shape of each of these constants and steps. Functions are left out."""
+    inputs = [name for variable in description.variables for name in variable.scalar_names]
+    builder = Editor(inputs, None, None)
+    names = _fixed_values(builder, description)
+    names.update(_split(map(builder.input, range(len(inputs))), description.variables))
+    _expand_steps(builder, description, names)
+    return {name: shape_of(one) for name in wanted if not callable(one := names[name])}
+
+
 def _split(scalars: Iterable[Scalar], variables: Sequence[Variable]) -> dict[str, Value]:
     remaining = iter(scalars)
     return {

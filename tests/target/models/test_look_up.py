@@ -121,11 +121,19 @@ def test_a_map_comes_from_a_file_beside_the_model(text, tmp_path):
     assert target([[0, 0], [2000, 1.5], [3000, 2]])[:, 0] == pytest.approx([0.5, 3.375, 5.5])
 
 
+def test_a_transposed_map_keeps_its_axes(tmp_path):
+    (tmp_path / "m.csv").write_text(",0,1,2\n0,1,2,3\n10,4,5,6\n20,7,8,10\n")
+    box = {"x": (0, 20), "y": (0, 2)}
+    target = read_target("interp2(y, x, M.T)", box, const={"M": tmp_path / "m.csv"})
+    assert target([[0, 0], [15, 2]]).tolist() == [[1], [8]]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ("1,2,3\n4,5,6\n7,8,9\n", "no axes"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8,9\n", "is not a map"),
+        ("0 1\n0 2 3\n1 4 5\n2 6 7\n", "after one cell that is empty or a label"),
         (MAP.replace("5.5", ""), "row 3, column 4: the value is missing"),
     ],
 )

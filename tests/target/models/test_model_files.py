@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from exact_values import mp, number
-from model_oracle import EXACTLY, outputs_at, points_of, worst_error
+from model_oracle import EXACTLY, outputs_at, points_of, random_network, worst_error
 
 import depthwidth
 from depthwidth import CheckFailed, InputError, Model
@@ -60,8 +60,11 @@ def test_statements_come_in_any_order():
         TANK.replace("eps ", "eps=").replace("  rtol ", ", rtol = ").encode(),
         TANK.replace("\n", "  # note\n\n").rstrip().encode(),
         TANK.replace("\n", ";\n").encode(),
+        TANK.replace("c in 0:2", "input c in [0, 2]").replace("eps", "EPS").encode(),
+        TANK.replace("k * c", "k *  # per minute\n c").replace(" - 800", "\n - 800").encode(),
+        TANK.replace("* exp", "\\\n * exp").replace("k * c", "k ...\n * c").encode(),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_files_as_people_save_them(saved, tmp_path):
     (tmp_path / "tank.txt").write_bytes(saved)
@@ -102,6 +105,48 @@ def test_vectors_constant_steps_in_boxes_and_continued_lines():
     assert target([0, 1]).tolist() == [[1, 1, 2 / 3, 2]]
 
 
+def test_inputs_share_a_line_and_eps_may_be_a_step():
+    target = read_target(model="a, v[2] in 0:1\neps = 3\noutput y = a + eps -1 eps 0.5")
+    assert target.formula.input_names == ("a", "v[0]", "v[1]") and target.stated_eps == (0.5,)
+    assert target([1, 0, 0]).tolist() == [[3]]
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ("y = x^3\noutput y rtol 1%", "line 3: y reaches zero"),
+        ("s = sign(x)\ny = s + x\noutput y eps 0.1", "line 2: y jumps by 2 at x = 0"),
+    ],
+)
+def test_a_tolerance_that_cannot_be_met_is_refused_with_the_line(lines, words):
+    with pytest.raises(InputError, match=words):
+        depthwidth.build(model=f"x in -1:1\n{lines}")
+
+
+@pytest.mark.parametrize("output", ["m.txt", "./t.csv", "u.onnx"])
+@pytest.mark.parametrize(
+    "command", [("build", "-o"), ("fit", "-o"), ("inspect", "a.onnx", "--certify")]
+)
+def test_a_network_never_replaces_a_file_of_its_model(command, output, cli):
+    lines = "x in 0:1", 't = table("t.csv")', 'u = network("u.onnx")', "output y = t*u(x) eps 1"
+    Path("m.txt").write_text("\n".join(lines))
+    Path("t.csv").write_text("2\n")
+    for name in ("u.onnx", "a.onnx"):
+        random_network(0, (1, 2, 1)).save(name)
+    before = Path(output).read_bytes()
+    outcome = cli(*command, output, "--model", "m.txt")
+    assert outcome.status == 2 and "would replace the input" in outcome.err
+    assert Path(output).read_bytes() == before
+
+
+def test_python_names_files_as_a_model_file_does(tmp_path):
+    network, path = random_network(0, (1, 2, 1)), tmp_path / "u.onnx"
+    network.save(path)
+    for step in (path, f'network("{path}")'):
+        target = read_target(model=Model({"x": (0, 1)}, {"u": step, "y": "u(x)"}, ["y"]))
+        assert target([0.5]) == pytest.approx(network([0.5]))
+
+
 def test_arguments_override_the_file():
     narrowed = read_target(box={"T": (350, 360)}, const={"E": 70000}, model=TANK)
     assert narrowed.box.outer == ((350, 360), (0, 2))
@@ -135,7 +180,10 @@ def test_arguments_override_the_file():
         ("eps 50", "eps 5 eps 6", ["line 9", "twice"]),
         ("c in 0:2", "c = 0:2", ["line 3", "Write c in 0:2"]),
         ("c in 0:2", "c in 2:0", ["line 3", "reversed"]),
-        ("c in 0:2", "c in [0, 2]", ["line 3", "LOW:HIGH"]),
+        ("c in 0:2", "c in 0..2", ["line 3", "LOW:HIGH", "c in -1:1"]),
+        ("c in 0:2", "c, T in 0:2", ["line 3: T is given twice"]),
+        ("k * c", "k *", ["line 6: The formula ends too early"]),
+        ("rtol 0.1%", "rtol 5", ["line 8: The rtol of rate is '5'"]),
         ("c in 0:2", "c in 0:k", ["line 3", "k is not a constant"]),
         ("E = 72750", "f(x) = x", ["line 4", "cannot be assigned to"]),
         ("E = 72750", "pi = 3", ["line 4", "pi is already a constant"]),
@@ -205,7 +253,7 @@ def test_the_saved_file_alone_holds_the_model(cli):
 def test_an_output_needs_a_tolerance_to_be_built(cli):
     Path("tank.txt").write_text(TANK.replace("eps 50", ""))
     outcome = cli("build", "--model", "tank.txt")
-    assert outcome.status == 2 and "accuracy of heat is missing" in outcome.err
+    assert outcome.status == 2 and "line 9: The accuracy of heat is missing" in outcome.err
     assert "--model tank.txt" in cli("build", "tank.txt").err
 
 
@@ -260,6 +308,7 @@ def test_inspect_matches_outputs_by_name():
     network = depthwidth.build(model="\n".join(lines), eps=1e-9)
     found = depthwidth.inspect(network, model="\n".join(reversed(lines)), floors=False)
     assert found.summary()["sup_error"] < 1e-9
+    assert "in output b" in str(depthwidth.inspect(network, against=["abs(x)", "x"], floors=False))
 
 
 def test_a_step_need_only_be_defined_where_a_branch_takes_it():

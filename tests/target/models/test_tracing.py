@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import scipy.special
+import sympy
 from exact_values import mp, number
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,6 +17,7 @@ from depthwidth.exchange.targets import read_target
 
 BOX = {"x": (0.25, 1), "y": (-1, 2)}
 A = np.array([[1.0, -2, 0.5], [0, 3, 1]])
+X_Y = sympy.symbols("x y")
 SPLINE = CubicSpline([0, 0.5, 1, 3], [1, 0, 2, 1])
 NETWORK = random_network(0, (2, 4, 2))
 
@@ -28,9 +30,34 @@ def in_place(x, y):
     return alias
 
 
+def filled_in(x, y):
+    def add_drag(forces):
+        forces += -y * abs(y)
+
+    forces = np.zeros(2)
+    add_drag(forces)
+    forces[0] += x
+    return np.maximum(np.asarray(forces, dtype=float), -1) * np.ones(2)
+
+
+def accelerations(x, y):
+    mass = np.array([[2 + x, np.cos(y), 0], [x, 3, y], [1, 0, 4]])
+    return np.linalg.solve(mass, np.array([x, 1, y])) + np.linalg.inv(mass)[0] * np.linalg.det(mass)
+
+
 @pytest.mark.parametrize(
     "function",
     [
+        filled_in,
+        accelerations,
+        sympy.lambdify(X_Y, sympy.Piecewise((X_Y[1] ** 2, X_Y[1] < 1), (X_Y[0], True))),
+        lambda x, y: np.sin(np.array([x, 1.0])) + np.clip(np.array([x, y]), 0.5, np.inf),
+        lambda x, y: np.minimum(x, np.inf) + np.exp(y).clip(max=2) + np.greater(y, 0).astype(float),
+        lambda x, y: np.piecewise(y, [y < 1, y < 0], [lambda t: t * t, 5, lambda t: -t]),
+        lambda x, y: np.heaviside(y - 0.25, 0.5) + np.copysign(x - 1, y),
+        lambda x, y: scipy.special.exprel(-y) / scipy.special.logit(x / 3),
+        lambda x, y: 1 / scipy.special.ndtr(x + y),
+        lambda x, y: NETWORK(np.array([[x, y], [y, x]]))[:, 1],
         lambda x, y: x * np.sin(y),
         lambda y, x: x - y,
         lambda a, b: a - b,
@@ -72,6 +99,25 @@ def test_vectors_are_arrays(function):
     point = np.array([0.3, -0.8, 0.5])
     traced = read_target(function, {"v[3]": (-1, 1)})(point)[0]
     assert traced == pytest.approx(np.ravel(function(point)), rel=1e-12)
+
+
+def test_constants_and_steps_arrive_with_their_shapes():
+    const = {"w": "[1, 2, 2]", "A": A}
+    target = read_target(lambda x, w, A: np.dot(w, w) * x + A @ w, {"x": (0, 1)}, const=const)
+    assert target([0.5]).tolist() == [[2.5, 12.5]]
+    model = "x in 0:1\nv = [x, 2*x]\noutput v eps 1"
+    assert read_target(lambda v: np.dot(v, v), model=model)([0.5]).tolist() == [[1.25]]
+
+
+def test_each_output_may_have_its_own_function():
+    target = read_target([lambda x, y: x * y, "x", lambda x, y: (y, -y)], BOX)
+    assert target([0.5, 2]).tolist() == [[1, 0.5, 2, -2]]
+
+
+def test_tracing_leaves_numpy_as_it_was():
+    zeros = np.zeros
+    read_target(filled_in, BOX)
+    assert np.zeros is zeros
 
 
 def random_expression(rng, depth):
@@ -118,7 +164,8 @@ def test_a_long_loop_makes_text_in_proportion():
         (lambda x, y: x if x > y else y, "np.where"),
         (lambda x, y: max(x, y), "np.maximum"),
         (lambda x, y: math.sin(x), "Use np.sin"),
-        (lambda x, y: np.array([x, y], dtype=float), "np.stack"),
+        (lambda x, y: np.array([x, y], dtype=int), "np.stack"),
+        (lambda x, y: np.add(x, y, out=np.full(1, 0.0)), "in place"),
         (lambda x, y: scipy.special.j0(x), "no function j0"),
         (lambda x, y: x * 1j, "real number"),
         (lambda x, y: None, "NoneType"),

@@ -6,6 +6,7 @@ import typer
 import depthwidth
 from depthwidth.cli import options
 from depthwidth.cli.options import flag
+from depthwidth.core.files import sparing_inputs
 
 _INDICATOR = "For an indicator: "
 
@@ -45,27 +46,28 @@ def command(
     from depthwidth.cli.networks import check_destination, deliver
 
     check_destination(output)
-    network = depthwidth.build(
-        formulas,
-        options.named("--box", box),
-        eps or None,
-        rtol=rtol or None,
-        exact_at=",".join(exact_at) if exact_at else None,
-        dist=options.named("--dist", dist),
-        const=options.named("--const", const),
-        model=model,
-        net=options.named("--net", net),
-        unroll=unroll,
-        max_depth=max_depth,
-        max_width=max_width,
-        dtype=dtype,
-        method=method,
-        prefer=prefer,
-        margin=margin,
-        mse=mse,
-        tune=tune,
-        sample=sample,
-        activation=activation,
-        seed=seed,
-    )
+    with sparing_inputs(output):
+        network = depthwidth.build(
+            formulas,
+            options.named("--box", box),
+            eps or None,
+            rtol=rtol or None,
+            exact_at=",".join(exact_at) if exact_at else None,
+            dist=options.named("--dist", dist),
+            const=options.named("--const", const),
+            model=model,
+            net=options.named("--net", net),
+            unroll=unroll,
+            max_depth=max_depth,
+            max_width=max_width,
+            dtype=dtype,
+            method=method,
+            prefer=prefer,
+            margin=margin,
+            mse=mse,
+            tune=tune,
+            sample=sample,
+            activation=activation,
+            seed=seed,
+        )
     deliver(network, output, as_json)

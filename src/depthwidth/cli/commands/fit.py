@@ -9,6 +9,7 @@ import typer
 import depthwidth
 from depthwidth.cli import options
 from depthwidth.cli.options import flag
+from depthwidth.core.files import sparing_inputs
 
 
 def command(
@@ -38,7 +39,7 @@ def command(
     from depthwidth.cli.networks import check_destination, deliver
 
     check_destination(output)
-    with _status() as progress:
+    with sparing_inputs(output, start), _status() as progress:
         network = depthwidth.fit(
             formulas,
             options.named("--box", box),

@@ -10,6 +10,7 @@ import typer
 from depthwidth.cli import options
 from depthwidth.cli.options import flag
 from depthwidth.core.errors import InputError
+from depthwidth.core.files import sparing_inputs
 from depthwidth.core.printing import rounded_down, rounded_up
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def command(
     """Prove any network's worst error against a formula, and count its linear pieces."""
     from depthwidth.inspection import inspect
 
-    with _progress_line() as progress:
+    with sparing_inputs(certify, network), _progress_line() as progress:
         result = inspect(
             network,
             options.named("--box", box),

@@ -28,8 +28,7 @@ def read_accuracies(eps: Any, rtol: Any, target: Target) -> Accuracies:
             f"Both {option('eps')} and {option('rtol')} have several values. Give one of them a "
             "single value, and the other as many as you want to compare."
         )
-    names, stated = target.formula.output_names, (target.stated_eps, target.stated_rtol)
-    found = [Tolerance.read(a, b, names, *stated) for a in series["eps"] for b in series["rtol"]]
+    found = [target.tolerance(a, b) for a in series["eps"] for b in series["rtol"]]
     varied = "rtol" if len(series["eps"]) == 1 and found[0].is_relative else "eps"
     varied = "rtol" if len(series["rtol"]) > 1 else varied
     levels = {max(getattr(one, varied)): one for one in found}

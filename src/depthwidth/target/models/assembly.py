@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from inspect import isfunction
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
-from depthwidth.core.arguments import option, whole
+from depthwidth.core.arguments import option, shown, whole
 from depthwidth.core.errors import InputError
 from depthwidth.core.exact import number_text
 from depthwidth.core.tolerance import amount, share
 from depthwidth.target.definition import Target
-from depthwidth.target.description import declared, placed
+from depthwidth.target.description import Description, declared, placed
+from depthwidth.target.expansion import shapes_of
 from depthwidth.target.formula.boxes import box_text
 from depthwidth.target.formula.constants import store_constant
 from depthwidth.target.formula.limits import MAX_UNROLL
@@ -23,6 +25,7 @@ from depthwidth.target.formula.syntax import parse
 from depthwidth.target.formula.tokens import NAME, plain_name
 from depthwidth.target.models.model import Model, NetworkSource, Stored
 from depthwidth.target.models.ordering import in_order, state_of
+from depthwidth.target.models.reading import named_file
 from depthwidth.target.models.splines import is_spline, store_spline
 
 _TERMS = {"eps": amount, "rtol": share}
@@ -68,8 +71,8 @@ class Draft:
         self._outputs = {plain_name(name): one for name, one in _items("outputs", outputs, '["y"]')}
 
     def _take_steps(self, steps: object) -> None:
-        for written, value in _items("steps", steps, '{"y": "x^2"}'):
-            name = self._new(plain_name(written))
+        for written, given in _items("steps", steps, '{"y": "x^2"}'):
+            name, value = self._new(plain_name(written)), named_file(given, Path())
             is_formula = isinstance(value, str) or is_symbolic(value)
             (self._steps if is_formula else self._values)[name] = value
 
@@ -120,18 +123,22 @@ class Draft:
     def target(self, formula: object = None, unroll: object = None) -> Target:
         """The outputs are `formula`, if one is given, and otherwise the model's."""
         texts, names = self._formulas(formula)
-        known = self._names()
-        steps = {name: _formula_text(given, known) for name, given in self._steps.items()}
-        stored: dict[str, Any] = {"formulas": texts, "inputs": list(self._inputs.values())}
-        stored["steps"], stored["outputs"] = in_order(steps, self._places), names
-        stored["constants"], stored["functions"] = self._stored_values([*texts, *steps.values()])
+        stored = {**self._stored(texts), "outputs": names}
         if unroll is not None:
             count = whole("unroll", unroll, 1, MAX_UNROLL)
             stored["unroll"] = {"count": count, "state": state_of(names, list(self._inputs))}
         if self._outputs:
-            self._refuse_unused([*texts, *steps.values()])
+            self._refuse_unused([*texts, *(text for _, text in stored["steps"])])
         target = Target.from_json(stored, places=self._places)
         return self._with_tolerances(target) if self._outputs and names else target
+
+    def _stored(self, texts: list[str]) -> dict[str, Any]:
+        known = self._names()
+        steps = {name: _formula_text(given, known) for name, given in self._steps.items()}
+        stored: dict[str, Any] = {"formulas": texts, "inputs": list(self._inputs.values())}
+        stored["steps"] = in_order(steps, self._places)
+        stored["constants"], stored["functions"] = self._stored_values([*texts, *steps.values()])
+        return stored
 
     def _names(self) -> set[str]:
         return {*self._inputs, *map(plain_name, self._values), *self._steps}
@@ -148,6 +155,7 @@ class Draft:
         parts = formula if isinstance(formula, list | tuple) else [formula]
         if formula is None or not parts:
             parts = self._model_outputs()
+        parts = [self._traced_whole(part) if isfunction(part) else part for part in parts]
         known = self._names()
         texts = [_formula_text(part, known) for part in parts]
         names = list(map(plain_name, texts))
@@ -174,14 +182,24 @@ class Draft:
                     raise InputError(f'No step is named {name}. {hint}Add a line "{name} = ...".')
         return list(self._outputs)
 
-    def _traced(self, function: Callable[..., object]) -> object:
-        from depthwidth.target.models.tracing import trace
+    def _traced(self, function: Callable[..., object]) -> list[str] | dict[str, str]:
+        from depthwidth.target.models.tracing import parameters, trace
 
         inputs = {name: declared(item["name"])[1] for name, item in self._inputs.items()}
         kind = self._networks.kind if self._networks else None
-        traced = trace(function, inputs, self._names() - inputs.keys(), kind)
+        others: dict[str, tuple[int, ...]] = dict.fromkeys(self._names() - inputs.keys(), ())
+        if others.keys() & parameters(function):
+            others |= shapes_of(Description.read(self._stored(["0"]), self._places), others)
+        traced = trace(function, inputs, others, kind)
         self._take_steps(traced.steps)
         return traced.formulas
+
+    def _traced_whole(self, function: Callable[..., object]) -> str:
+        """The one formula of a function that is one of a list of outputs."""
+        formulas = self._traced(function)
+        if isinstance(formulas, dict):
+            raise InputError("Only the function of all outputs may name them. Return a list here.")
+        return formulas[0] if len(formulas) == 1 else f"[{', '.join(formulas)}]"
 
     def _stored_values(self, texts: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
         """The constants and the functions. Files are read here."""
@@ -204,7 +222,13 @@ class Draft:
         return constants, functions
 
     def _stored_network(self, name: str, value: object) -> dict[str, Any]:
-        if self._networks is None or isfunction(value):
+        library = type(value).__module__.partition(".")[0]
+        if library == "scipy":
+            raise InputError(
+                f"{name} is SciPy's {type(value).__name__}, not a PPoly. Give a CubicSpline, "
+                "convert a B-spline with PPoly.from_spline, or use interp or interp2."
+            )
+        if self._networks is None or isfunction(value) or library == "numpy":
             raise InputError(
                 f"{name} is neither numbers nor a PPoly. Give a Python function as the formula, "
                 f"where it may call others, and a network as {option('net')}."
@@ -231,7 +255,9 @@ class Draft:
                 stated[name] = _tolerance(name, given)
         stems = [name.partition("[")[0] for name in target.formula.output_names]
         eps, rtol = (tuple(stated.get(stem, {}).get(key) for stem in stems) for key in _TERMS)
-        return replace(target, stated_eps=eps, stated_rtol=rtol)
+        lines = {name: self._places.get(f"output {name}") for name in stated}
+        places = {name: line for name, line in lines.items() if line}
+        return replace(target, stated_eps=eps, stated_rtol=rtol, stated_places=places)
 
 
 def _tolerance(name: str, given: object) -> dict[str, float]:
@@ -240,8 +266,14 @@ def _tolerance(name: str, given: object) -> dict[str, float]:
     for key, value in terms.items():
         if key not in _TERMS:
             raise InputError(f"The output {name} has the unknown key {key!r}. Use eps and rtol.")
-        if value is not None:
-            found[key] = _TERMS[key](value)
+        try:
+            found |= {} if value is None else {key: _TERMS[key](value)}
+        except InputError:
+            # The flags' own messages would name a flag that was never given.
+            raise InputError(
+                f"The {key} of {name} is {shown(value)}. Give eps as a positive amount, not a "
+                'share, and rtol as a share below 1, as "eps 1e-6 rtol 0.1%".'
+            ) from None
     return found
 
 
@@ -269,12 +301,12 @@ def _formula_text(given: object, known: set[str]) -> str:
 
 
 def _map_names(texts: Sequence[str]) -> set[str]:
-    """Each M in a call interp2(x, y, M). Its file has axes, which a plain matrix would lose."""
+    """Each M in a call interp2(x, y, M) or interp2(y, x, M.T), whose file has axes to keep."""
     names: set[str] = set()
     for text in texts:
         with suppress(InputError):
             steps = parse(text) if "interp2" in text else []
-            for last, call in pairwise(steps):
+            for last, call in pairwise(step for step in steps if step.operation != ".T"):
                 if (call.operation, call.operands, call.words) == ("call", 3, ("interp2",)):
                     names.update(last.words if last.operation == "name" else ())
     return names

@@ -18,8 +18,9 @@ class Model:
         )
 
     An input has a range, as in `box`, or a law such as "~ normal()". A step is a formula, a number,
-    an array, the `Path` of a table, a SciPy spline or a network. An output names a step, and has a
-    mapping with `eps` or `rtol`, or a number for `eps`. A list of names gives no tolerances.
+    an array, a SciPy spline, a network, or the `Path` of a table or a network. An output names a
+    step, and has a mapping with `eps` or `rtol`, or a number for `eps`. A list
+    of names gives no tolerances.
     """
 
     inputs: Mapping[str, Any]

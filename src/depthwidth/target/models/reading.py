@@ -13,11 +13,20 @@ from depthwidth.target.formula.limits import MAX_MODEL_BYTES, MAX_STEPS
 from depthwidth.target.formula.tokens import NAME, plain_name
 from depthwidth.target.models.model import Model, NetworkSource
 
-_DECLARED = rf"(?P<name>{NAME})\s*+(?P<size>\[\s*[0-9]+\s*\])?"
-_INPUT = re.compile(rf"{_DECLARED}\s*(?:(?<!\w)in(?!\w)|∈|(?=~))(?P<domain>[^=~].*|~.*)", re.S)
+_DECLARED = rf"({NAME})\s*+(\[\s*[0-9]+\s*\])?"
+_INPUT = re.compile(
+    rf"(?:(?i:inputs?)\s+(?!in\b))?(?P<names>{_DECLARED}(?:\s*,\s*{_DECLARED})*+)\s*"
+    r"(?:(?<!\w)in(?!\w)|∈|(?=~))(?P<domain>[^=~].*|~.*)",
+    re.S,
+)
+_INTERVAL = re.compile(r"\[([^,:\[\]]+),([^,:\[\]]+)\]")
 _STEP = re.compile(rf"(?P<name>{NAME})\s*:?=(?!=)(?P<formula>.*)", re.S)
 _OUTPUT = re.compile(r"(?i:outputs?)\b[\s:]+(?![\s=])(?P<rest>.*)", re.S)
-_TOLERANCE = re.compile(r"(?<=[\s,])(eps|rtol)(?:\s*[=:]\s*|\s+)(?=[0-9.]|[-+][0-9.]\S*(?:\s|$))")
+# After an operator, "eps" is a name in the formula.
+_TOLERANCE = re.compile(
+    r"(?<=[^-+*/^@=<>(\s,])[\s,]++(?i:(eps|rtol))(?:\s*[=:]\s*|\s+)(?=[-+]?[0-9.])"
+)
+_UNFINISHED = re.compile(r"(?:\\|\.\.\.|(?<=[-+*/^@=]))$")
 _QUOTED = '["\'“‘](?P<path>[^"“”\0]+)["\'”’]'
 _FILE = re.compile(rf"(?P<kind>network|table)\s*\(\s*{_QUOTED}\s*\)")
 _BEFORE_COMMENT = re.compile("""(?:[^#"']|"[^"]*"|'[^']*'|["'])*+""")
@@ -39,6 +48,16 @@ def read_model(given: Model | PathLike) -> Model:
     if "\0" in text or text.startswith("{\\rtf"):
         raise InputError(f"{given} is not plain text. Give a model file, saved as text.")
     return _Reader(os.fspath(given), Path(given).parent).read(text)
+
+
+def named_file(step: object, folder: Path) -> object:
+    """The file of a step table("a.csv") or network("a.onnx"). Any other step is itself."""
+    if isinstance(step, os.PathLike) and Path(step).suffix.lower() in (".onnx", ".nnet"):
+        return NetworkSource(step)
+    if isinstance(step, str) and (match := _FILE.fullmatch(step)):
+        path = folder / os.path.expanduser(PureWindowsPath(match["path"]).as_posix())
+        return NetworkSource(path) if match["kind"] == "network" else path
+    return step
 
 
 class _Reader:
@@ -67,8 +86,16 @@ class _Reader:
 
     def _take(self, statement: str, line: int) -> None:
         if match := _INPUT.fullmatch(statement):
-            name = self._claim(plain_name(match["name"]), line)
-            self._inputs[name + (match["size"] or "")] = match["domain"].strip()
+            domain = match["domain"].strip()
+            if ends := _INTERVAL.fullmatch(domain):
+                domain = f"{ends[1].strip()}:{ends[2].strip()}"
+            elif ":" not in domain and not domain.startswith("~"):
+                raise InputError(
+                    f"The range {shortened(domain)} is not LOW:HIGH. "
+                    f'Write it as "{shortened(match["names"].strip())} in -1:1".'
+                )
+            for name, size in re.findall(_DECLARED, match["names"]):
+                self._inputs[self._claim(plain_name(name), line) + size] = domain
         elif match := _OUTPUT.fullmatch(statement):
             self._take_output(match["rest"], line)
         elif match := _STEP.fullmatch(statement):
@@ -77,7 +104,7 @@ class _Reader:
         elif re.match(rf"{NAME}\s*[(\[][^=]*[)\]]\s*=(?!=)", statement):
             raise InputError(
                 f"{shortened(statement.partition('=')[0])} cannot be assigned to. A step has a "
-                "plain name. Write a vector whole, as v = [a, b]."
+                "plain name and no arguments. Write a vector whole, as v = [a, b]."
             )
         else:
             raise InputError(f"Cannot read {shortened(statement)!r}. {_FORMS}")
@@ -92,9 +119,8 @@ class _Reader:
         return name
 
     def _value(self, name: str, formula: str) -> object:
-        if match := _FILE.fullmatch(formula):
-            path = self._folder / os.path.expanduser(PureWindowsPath(match["path"]).as_posix())
-            return NetworkSource(path) if match["kind"] == "network" else path
+        if (source := named_file(formula, self._folder)) is not formula:
+            return source
         if re.search(r"""["“”]|'.*'|^(network|table)\s*\(.*\.[a-z]{3,4}\s*\)$""", formula):
             raise InputError(
                 f'Give a file a line of its own, as {name} = table("map.csv") or '
@@ -107,7 +133,7 @@ class _Reader:
     def _take_output(self, text: str, line: int) -> None:
         """`text` is what follows the word: "a, b eps 1e-3", or "a = x*y rtol 1%"."""
         subject, *words = (part.strip().removesuffix(",") for part in _TOLERANCE.split(text))
-        tolerance = dict(zip(words[::2], words[1::2], strict=True))
+        tolerance = dict(zip(map(str.lower, words[::2]), words[1::2], strict=True))
         if 2 * len(tolerance) < len(words):
             raise InputError("A tolerance is given twice. Give eps and rtol once each.")
         names = [plain_name(name.strip()) for name in subject.split(",")]
@@ -125,19 +151,24 @@ class _Reader:
 
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:
-    """Each statement without its comment, and its first line. An open bracket continues it."""
-    first, depth = 0, 0
+    """Each statement without its comment, and its first line.
+
+    It goes on after an open bracket, an operator, a backslash or "...", and before a sign.
+    """
+    first, depth, is_unfinished = 0, 0, 0
     parts: list[str] = []
     for number, line in enumerate(re.split(r"\r\n?|\n", text.translate(_INVISIBLE)), start=1):
         match = _BEFORE_COMMENT.match(line)
         code = match.group().strip().removesuffix(";") if match else ""
         if not code:
             continue
-        if depth <= 0 or any(form.match(code) for form in (_INPUT, _STEP, _OUTPUT)):
+        goes_on = depth > 0 or is_unfinished or (parts and code[0] in "+-")
+        if not goes_on or any(form.match(code) for form in (_INPUT, _STEP, _OUTPUT)):
             if parts:
                 yield first, " ".join(parts)
             first, depth, parts = number, 0, []
-        parts.append(code)
+        code, is_unfinished = _UNFINISHED.subn("", code, count=1)
+        parts.append(code.strip())
         depth += sum(map(code.count, "([")) - sum(map(code.count, ")]"))
     if parts:
         yield first, " ".join(parts)

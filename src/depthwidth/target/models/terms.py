@@ -35,6 +35,11 @@ _OPERATORS: dict[str, tuple[str, int, tuple[int, ...]]] = {
     "not_equal": ("{} != {}", COMPARISON, (SUM, SUM)),
     "floor_divide": ("floor({}/{})", ATOM, (PRODUCT, SIGN)),
     "erfc": ("1 - erf({})", SUM, ()),
+    "exprel": ("expm1({0})/{0}", PRODUCT, (SIGN,)),
+    "logit": ("log({0}/(1 - {0}))", ATOM, (SIGN,)),
+    "ndtr": ("(1 + erf({}/sqrt(2)))/2", PRODUCT, (PRODUCT,)),
+    "heaviside": ("where({0} > 0, 1, where({0} < 0, 0, {1}))", ATOM, (SUM, SUM)),
+    "copysign": ("where({1} < 0, -abs({0}), abs({0}))", ATOM, (SUM, SUM)),
     "conjugate": ("{}", ATOM, (ATOM,)),
 }
 _SYNONYMS = {
@@ -44,8 +49,14 @@ _SYNONYMS = {
     "invert": "logical_not",
     "fmax": "max",
     "fmin": "min",
+    "maximum": "max",
+    "minimum": "min",
     "remainder": "mod",
 }
+
+
+_OPEN_ENDS = {"max": -np.inf, "min": np.inf}
+_LARGEST_SOLVED = 4
 
 
 class _Hooks:
@@ -58,10 +69,15 @@ class _Hooks:
         else:
             rule = np.frompyfunc(partial(_operation, ufunc.__name__), ufunc.nin, 1)
             result = getattr(rule, method)(*map(plain, inputs), **options)
-        # `total += x` rebinds a name, but changes an array of symbols in place.
-        if outs and isinstance(outs[0], Terms):
+        # `total += x` rebinds the name of a number, but changes an array in place.
+        if outs and isinstance(outs[0], np.ndarray):
+            if outs[0].dtype != object:
+                # Other names of that array would keep its old values.
+                raise InputError(
+                    "The function changes an array of floats in place. Write a = a + b for a += b."
+                )
             outs[0][...] = result
-            return outs[0]
+            return wrapped(outs[0])
         return wrapped(result)
 
     def __array_function__(
@@ -115,10 +131,17 @@ class Term(_Hooks, NDArrayOperatorsMixin):
     def __float__(self) -> NoReturn:
         raise InputError(
             "The function turns a value into a float, as math.sin and arrays of floats do. "
-            "Use np.sin and its like, and make arrays with np.stack."
+            "Use np.sin and its like, make arrays with np.stack, and interpolate with np.interp "
+            "or a PPoly, such as CubicSpline."
         )
 
     __int__ = __index__ = __complex__ = __float__
+
+    def astype(self, dtype: type) -> "Term":
+        return self if np.dtype(dtype) == float else self.__float__()
+
+    def clip(self, *ends: object, **named: object) -> Any:
+        return _clip(self, *ends, **named)
 
     def __getattr__(self, name: str) -> Callable[..., "Term"]:
         """np.sin on a plain array of objects calls the method `sin` of each."""
@@ -169,6 +192,10 @@ def called(function: str, *operands: object) -> Term:
 
 def _operation(name: str, *operands: object) -> Term:
     name = _SYNONYMS.get(name, name)
+    if name in _OPEN_ENDS:
+        kept = [one for one in operands if is_traced(one) or one != _OPEN_ENDS[name]]
+        if len(kept) == 1:
+            return as_term(kept[0])
     if name in _OPERATORS:
         pattern, binding, needs = _OPERATORS[name]
         return Term(pattern, tuple(map(as_term, operands)), binding, needs)
@@ -193,11 +220,11 @@ def _reduction(function: str, values: object, axis: int | None = None) -> Any:
 
 
 def _clip(x: object, a_min: object = None, a_max: object = None, **named: object) -> Any:
-    ends = ("max", named.pop("min", a_min)), ("min", named.pop("max", a_max))
+    ends = (np.maximum, named.pop("min", a_min)), (np.minimum, named.pop("max", a_max))
     if named:
         raise TypeError(f"clip is traced without {min(named)}")
     for function, end in ends:
-        x = x if end is None else _entrywise(function, x, end)
+        x = x if end is None else function(wrapped(plain(x)), end)
     return x
 
 
@@ -211,8 +238,36 @@ def _norm(x: object, ord: float | None = None, axis: int | None = None) -> Any:
 
 def _select(conditions: Sequence[object], choices: Sequence[object], default: object = 0) -> Any:
     for condition, choice in reversed(list(zip(conditions, choices, strict=True))):
-        default = _entrywise("where", condition, choice, default)
+        # SymPy's lambdify ends with the condition True, and a default of NaN.
+        default = choice if condition is True else _entrywise("where", condition, choice, default)
     return default
+
+
+def _piecewise(x: object, conditions: Sequence[object], pieces: Sequence[object]) -> Any:
+    """Unlike np.select, the last condition that holds decides."""
+    values = [piece(x) if callable(piece) and not is_traced(piece) else piece for piece in pieces]
+    taken, default = values[: len(conditions)], values[len(conditions) :]
+    return _select(conditions[::-1], taken[::-1], *default)
+
+
+def _determinant(matrix: object) -> Any:
+    rows = plain(matrix)
+    if rows.ndim != 2 or not len(rows) == rows.shape[1] <= _LARGEST_SOLVED:
+        raise TypeError(f"only square matrices of up to {_LARGEST_SOLVED} rows are solved")
+    total = as_term(rows[0, 0]) * (_determinant(rows[1:, 1:]) if len(rows) > 1 else 1)
+    for at in range(1, len(rows)):
+        minor = rows[0, at] * _determinant(np.delete(rows[1:], at, axis=1))
+        total = total - minor if at % 2 else total + minor
+    return total
+
+
+def _solve(matrix: object, right: object) -> Any:
+    """By Cramer's rule. Elimination could divide by a pivot that passes zero."""
+    rows, right, divisor = plain(matrix), plain(right), _determinant(matrix)
+    if right.ndim == 2:
+        return np.stack([_solve(rows, column) for column in right.T], axis=1)
+    swapped = (np.where(column, right[:, None], rows) for column in np.eye(len(rows), dtype=bool))
+    return plain([_determinant(one) / divisor for one in swapped])
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -220,6 +275,10 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "amax": partial(_reduction, "max"),
     "amin": partial(_reduction, "min"),
     "clip": _clip,
+    "det": _determinant,
+    "inv": lambda a: _solve(a, np.eye(len(a), dtype=int)),
+    "solve": _solve,
+    "piecewise": _piecewise,
     "norm": _norm,
     "select": _select,
     "sinc": partial(_entrywise, "sinc"),

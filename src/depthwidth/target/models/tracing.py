@@ -4,9 +4,10 @@ import inspect
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from depthwidth.target.models.terms import ATOM, Term, as_term, called, is_trace
 
 # Longer text becomes a step of its own, which also keeps it within the limit on nesting.
 _LONGEST_INLINE = 160
+Shapes = Mapping[str, tuple[int, ...]]
 
 
 @dataclass(frozen=True)
@@ -29,27 +31,21 @@ class Trace:
 
 def trace(
     function: Callable[..., object],
-    inputs: Mapping[str, tuple[int, ...]],
-    others: Collection[str],
+    inputs: Shapes,
+    others: Shapes,
     network_type: type | None,
 ) -> Trace:
-    """Call `function` once on symbols for the `inputs`, which are given with their shapes.
+    """Call `function` on symbols for the `inputs`, which are given with their shapes.
 
     `lambda x: np.sin(x) * x` gives the formula "sin(x)*x". A parameter may also take one of the
-    `others`, the names of constants and steps.
+    `others`, which are constants and steps.
     """
-    positional, keywords = _arguments(function, inputs, others)
     with _recording_calls(network_type):
         try:
-            result = function(*positional, **keywords)
+            result = _result(function, inputs, others)
         except InputError:
-            raise
-        except (TypeError, ValueError, AttributeError, IndexError, RuntimeError) as error:
-            cause = error.__cause__ if isinstance(error.__cause__, InputError) else None
-            raise cause or InputError(
-                f"The function cannot be traced: {error}. Use arithmetic and NumPy's functions "
-                "only, or give the formula as text."
-            ) from error
+            with _arrays_that_take_symbols():
+                result = _result(function, inputs, others)
     if isinstance(result, Mapping):
         roots = {str(name): _output(value) for name, value in result.items()}
         texts, steps = _written(list(roots.values()), {*inputs, *others, *roots})
@@ -58,32 +54,89 @@ def trace(
     return Trace(*_written([_output(part) for part in parts], {*inputs, *others}))
 
 
+def _result(function: Callable[..., object], inputs: Shapes, others: Shapes) -> object:
+    positional, keywords = _arguments(function, inputs, others)
+    try:
+        return function(*positional, **keywords)
+    except InputError:
+        raise
+    except (TypeError, ValueError, AttributeError, IndexError, RuntimeError) as error:
+        cause = error.__cause__ if isinstance(error.__cause__, InputError) else None
+        raise cause or InputError(
+            f"The function cannot be traced: {error}. Use arithmetic and NumPy's functions "
+            "only, or give the formula as text."
+        ) from error
+
+
+def parameters(function: Callable[..., object]) -> Collection[str]:
+    """The names of a function's parameters. A built-in one may have none."""
+    try:
+        return inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return ()
+
+
+def _symbol(name: str, shape: tuple[int, ...]) -> object:
+    entries = [Term(f"{name}{[*at]}" if at else name) for at in np.ndindex(shape)]
+    return wrapped(np.array(entries, dtype=object).reshape(shape))
+
+
 def _arguments(
-    function: Callable[..., object], inputs: Mapping[str, tuple[int, ...]], others: Collection[str]
+    function: Callable[..., object], inputs: Shapes, others: Shapes
 ) -> tuple[list[object], dict[str, object]]:
     """Parameters are matched by name. If none is named as an input, they take those in order."""
-    symbols: dict[str, object] = {name: Term(name) for name in others}
-    for name, shape in inputs.items():
-        entries = [Term(f"{name}[{at}]") for at in range(*shape)] if shape else None
-        symbols[name] = wrapped(np.array(entries, dtype=object)) if entries else Term(name)
+    shapes = {name: others[name] for name in parameters(function) if name in others} | {**inputs}
+    symbols = {name: _symbol(name, shape) for name, shape in shapes.items()}
     in_order = [symbols[name] for name in inputs]
-    try:
-        signature = inspect.signature(function)
-    except (TypeError, ValueError):
+    if not (inspect.isfunction(function) or parameters(function)):
         return in_order, {}
+    signature = inspect.signature(function)
     by_name = {name: symbols[name] for name in signature.parameters if name in symbols}
     positional = [] if by_name.keys() & inputs.keys() else in_order
     for name, parameter in signature.parameters.items():
         if parameter.kind is parameter.POSITIONAL_ONLY and name in by_name:
             positional, by_name = in_order, {}
-    try:
-        signature.bind(*positional, **by_name)
-    except TypeError:
-        raise InputError(
-            f"The function takes ({abridged(list(signature.parameters))}), but the inputs are "
-            f"({abridged(list(inputs))}). Name each parameter in box or const."
-        ) from None
-    return positional, by_name
+    # A function of a model's steps may take no input.
+    for leading in (positional, []) if by_name else (positional,):
+        with suppress(TypeError):
+            signature.bind(*leading, **by_name)
+            return leading, by_name
+    raise InputError(
+        f"The function takes ({abridged(list(signature.parameters))}), but the inputs are "
+        f"({abridged(list(inputs))}). Name each parameter in box or const."
+    )
+
+
+@contextmanager
+def _arrays_that_take_symbols() -> Iterator[None]:
+    """Let the user's own np.zeros and np.array hold symbols, as in `dx = np.zeros(2); dx[0] = v`.
+
+    NumPy has no hook for these. They stay as they are for libraries and for other threads.
+    """
+    from unittest.mock import patch
+
+    thread = get_ident()
+
+    def replacement(name: str) -> Callable[..., Any]:
+        original = getattr(np, name)
+
+        def make(*arguments: Any, **options: Any) -> Any:
+            caller = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
+            if get_ident() != thread or caller in ("numpy", "scipy", "depthwidth"):
+                return original(*arguments, **options)
+            if is_traced(arguments[:1]):
+                dtype = options.get("dtype", arguments[1] if arguments[1:] else None)
+                if np.dtype(dtype) in (float, object):
+                    return wrapped(original(arguments[0], dtype=object))
+            made = original(*arguments, **options)
+            is_blank = name in ("zeros", "ones", "empty") and made.dtype == float
+            return wrapped(np.full(made.shape, int(name == "ones"), object)) if is_blank else made
+
+        return make
+
+    names = "zeros", "ones", "empty", "array", "asarray"
+    with patch.multiple(np, **{name: replacement(name) for name in names}):
+        yield
 
 
 @contextmanager
@@ -113,10 +166,13 @@ def _spline_call(spline: Any, x: object, nu: int = 0) -> object:
 
 
 def _network_call(network: Any, points: object) -> object:
-    """One row of outputs, as a network gives for one point."""
-    value = called("{}", Term("", held=network), *np.ravel(plain(points)))
-    row = [Term(f"{{}}[{at}]", (value,)) for at in range(network.outputs)]
-    return wrapped(np.array([row if len(row) > 1 else [value]], dtype=object))
+    """A row of outputs for each point, as a network gives."""
+    held, rows = Term("", held=network), []
+    for point in plain(points).reshape(-1, network.inputs):
+        value = called("{}", held, *point)
+        row = [Term(f"{{}}[{at}]", (value,)) for at in range(network.outputs)]
+        rows.append(row if len(row) > 1 else [value])
+    return wrapped(np.array(rows, dtype=object))
 
 
 def _output(value: object) -> Term:

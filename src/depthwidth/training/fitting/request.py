@@ -83,8 +83,7 @@ def read_request(
     is_given = eps is not None or rtol is not None
     has_accuracy = is_given or any(target.stated_eps) or any(target.stated_rtol)
     if has_accuracy:
-        names = target.formula.output_names
-        tolerance = Tolerance.read(eps, rtol, names, target.stated_eps, target.stated_rtol)
+        tolerance = target.tolerance(eps, rtol)
     elif sizes or first:
         tolerance = Tolerance((1.0,) * target.outputs, (0.0,) * target.outputs)
         sizes = sizes or (first.hidden if first else None)
