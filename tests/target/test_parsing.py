@@ -224,6 +224,19 @@ def test_a_sympy_symbol_never_changes_meaning(name):
         value(sympy.Symbol(name))
 
 
+def test_sympy_operators_and_names_keep_their_meaning_as_text():
+    x, y = sympy.symbols("x y")
+    tests = x > 0, y > 0, x > y
+    for count in (2, 3):
+        target = make_target(sympy.Xor(*tests[:count]), {x: (-2, 2), y: (-2, 2)})
+        for a, b in product([-2, -1, 0, 1, 2], repeat=2):
+            assert target([a, b]).item() == sum([a > 0, b > 0, a > b][:count]) % 2
+    assert make_target(sympy.Symbol("x²"), {"x": (0, 9), "x2": (0, 9)})([3, 5]).item() == 5
+    for constant in (sympy.I, sympy.EulerGamma):
+        with pytest.raises(InputError, match=f"holds the constant {constant}"):
+            make_target(constant * x, {x: (0, 1)}, const={str(constant): 3})
+
+
 def test_text_formulas_do_not_import_sympy():
     program = (
         "import sys; from depthwidth.target import make_target;"

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection
+from functools import reduce
 from typing import Any
 
 from depthwidth.core.errors import InputError
@@ -19,13 +20,23 @@ def symbolic_text(expression: Any, declared: Collection[str]) -> str:
     from sympy.printing.str import StrPrinter
 
     class Printer(StrPrinter):  # type: ignore[misc]
+        def _print(self, part: Any, **options: Any) -> str:
+            text = str(super()._print(part, **options))
+            # As text, the imaginary unit would pass for a variable named I.
+            if getattr(part, "is_number", False) and text.isidentifier() and text != "pi":
+                raise InputError(
+                    f"The SymPy expression holds the constant {text}. Use finite real numbers, pi "
+                    "and E only, and make each variable with sympy.Symbol."
+                )
+            return text
+
         def _print_Symbol(self, symbol: Any) -> str:
-            # Unchecked, a symbol named "e" or "a+b" would take on another meaning as text.
-            if plain_name(symbol.name) not in declared:
+            # Unchecked, a symbol named "e", "a+b" or "x²" would take on another meaning as text.
+            if (name := plain_name(symbol.name)) not in declared:
                 raise InputError(
                     f"The symbol {shortened(symbol.name)} has no box. Name it in box or const."
                 )
-            return str(symbol.name)
+            return name
 
         _print_Dummy = _print_MatrixSymbol = _print_Symbol
 
@@ -51,6 +62,10 @@ def symbolic_text(expression: Any, declared: Collection[str]) -> str:
 
         def _print_ITE(self, choice: Any) -> str:
             return f"where({', '.join(map(self._print, choice.args))})"
+
+        def _print_Xor(self, parity: Any) -> str:
+            """SymPy's own spelling, a ^ b, would be read as a power."""
+            return reduce("(~({}) != ~({}))".format, map(self._print, parity.args))
 
         def _print_Heaviside(self, call: Any) -> str:
             x, at_zero = map(self._print, call.args)
