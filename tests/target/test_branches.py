@@ -93,12 +93,38 @@ def test_a_continuous_formula_keeps_no_jump_and_needs_no_untaken_branch(text):
         ("where(x > -0.5, sqrt(x), 0)", r"sqrt\(x\) is undefined at x = -0.5"),
         ("where(x > 0, log(y), 0)", r"log\(y\) is undefined"),
         ("where(log(x) < 0, x, 1)", r"log\(x\) is undefined"),
+        ("where(x + 0*log(y) > 0, x, 0)", "is undefined at y = -1"),
+        ("where(x == 0, x*log(y), x)", r"log\(y\) is undefined"),
     ],
 )
 def test_a_branch_must_be_defined_where_it_is_taken(text, words):
     with pytest.raises(InputError, match=words):
         target = make_target(text, SQUARE)
         proven_ranges(target.formula, target.box)
+
+
+@pytest.mark.parametrize(
+    ("text", "side"),
+    [
+        ("1/((1/x if x != 0 else 0) + 2)", (-0.25, 0.25)),
+        ("((x + (y > 0))^1.3 - (y > 0)^1.3)/x", (0, 1)),
+        ("((((x + y^2)^1.3 - (y^2)^1.3)/x if y == 0 else 0) + y > 0.5)*x", (0, 1)),
+    ],
+)
+def test_a_limit_that_leaves_zero_times_infinity_is_never_taken_for_zero(text, side):
+    """Each text is defined and not 0 at the point. A graph that dropped the fault gave 0."""
+    point = (0 if side[0] < 0 else 0.75), 0
+    truth = function_of(text)(*map(number, point))
+    assert truth > 0.4
+    with pytest.raises(InputError, match="undefined|pole"):
+        target = make_target(text, {"x": side, "y": (-1, 1)})
+        proven_ranges(target.formula, target.box)
+
+
+def test_a_divisor_that_branches_but_is_never_zero_still_has_its_limit():
+    target = make_target("1/(where(y > 0, 1, 2)/x + 1)", {"x": (0, 1), "y": (-1, 1)})
+    proven_ranges(target.formula, target.box)
+    assert target([[0, 1], [1, 1], [1, 0]])[:, 0] == pytest.approx([0, 1 / 2, 1 / 3], abs=1e-15)
 
 
 def test_the_graph_grows_linearly_with_branches_in_different_inputs():

@@ -108,8 +108,8 @@ class _Cases:
         parts = [(ONE, shared)]
         for first, last in pairwise([-1, *self.sides, len(variable.cuts)]):
             parts.append((ONE, variable.kept_between(first, last)(own[2 * first + 2])))
-        for below, _, above in self.sides.values():
-            parts += [(-_HALF, below), (-_HALF, above)]
+        for below, on, above in self.sides.values():
+            parts += [(-_HALF, below), (-_HALF, above), (ONE, editor.faults(on))]
         for (cut, strict), fall in self.jumps.items():
             editor.label = label
             step = editor.jump(variable.value, variable.cuts[cut], strict)
@@ -166,12 +166,15 @@ class _Round:
             return
         place = group[leader]
         value = editor.combine([(1 / place.scale, self._joined(argument)), (ONE, place.cut)])
-        variable, fixed = editor.separated(value)
+        varying, fixed = editor.separated(value)
+        variable = Scalar(
+            tuple(sorted(varying.terms + editor.faults(value).terms)), ZERO, value.label
+        )
         moved = {
             position: Place(variable, editor.difference(own.cut, fixed), own.scale)
             for position, own in group.items()
         }
-        cells = cells_of(editor, moved, rank=leader) if variable.terms else {}
+        cells = cells_of(editor, moved, rank=leader) if varying.terms else {}
         for position, (shared, values) in cells.items():
             editor.label = editor.label_of(position)
             cases = _Cases(editor, shared, [_TRUTHS[value] for value in values])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from depthwidth.core.rigor import Interval, Rational
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, Scalar, number
-from depthwidth.target.formula.editor import Editor, Substitution
+from depthwidth.target.formula.editor import Editor, Substitution, without_zeros
 from depthwidth.target.formula.graph import (
     Call,
     Indicator,
@@ -47,9 +47,8 @@ class Variable:
     def kept_between(self, first: int, last: int) -> Substitution:
         """Clips the variable to two of its cuts. An index past either end leaves that side open."""
         if (first, last) not in self._kept:
-            solved = self._editor.solved_for(
-                _pivot(self._editor, self.value), self.value, self._clipped(first, last)
-            )
+            pivot = _pivot(self._editor, without_zeros(self.value))
+            solved = self._editor.solved_for(pivot, self.value, self._clipped(first, last))
             self._kept[first, last] = Substitution(self._editor, solved)
         return self._kept[first, last]
 
@@ -89,7 +88,7 @@ def by_variable(editor: Editor, comparisons: Iterable[int]) -> list[dict[int, Pl
         varying, fixed = editor.separated(editor.value(argument))
         scale = varying.terms[0][1] if varying.terms else ONE
         place = Place(editor.scaled(1 / scale, varying), editor.scaled(-1 / scale, fixed), scale)
-        groups[place.variable.terms][position] = place
+        groups[place.variable.terms, editor.faults(editor.value(argument)).terms][position] = place
     return list(groups.values())
 
 

@@ -44,7 +44,7 @@ class Editor(GraphBuilder):
     def text_of(self, value: Scalar) -> str:
         """A sum of nodes, for a message: "x - 2*y"."""
         words = []
-        for term, weight in value.terms:
+        for term, weight in without_zeros(value).terms:
             factor = "" if abs(weight) == 1 else f"{approximately(abs(weight))}*"
             words.append(f"{'-' if weight < 0 else '+'} {factor}{self._labels[term]}")
         return abridged(words, 4, " ").removeprefix("+ ")
@@ -90,6 +90,14 @@ class Editor(GraphBuilder):
         varying = tuple(term for term in value.terms if term[1] and self._varies[term[0]])
         fixed = tuple(term for term in value.terms if term[1] and not self._varies[term[0]])
         return Scalar(varying, ZERO, value.label), Scalar(fixed, value.constant, value.label)
+
+    def faults(self, value: Scalar) -> Scalar:
+        """The terms of weight 0 that may be undefined.
+
+        They must stay with the value. A limit may have left 0·(1/0) where the text is not 0.
+        """
+        terms = (t for t in value.terms if not t[1] and self.interval(Scalar((t,), ZERO)) is None)
+        return Scalar(tuple(terms), ZERO)
 
     def sign(self, value: Scalar) -> int | None:
         """-1, 0 or 1 if the value provably has that sign on the whole box."""

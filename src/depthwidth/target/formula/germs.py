@@ -14,7 +14,7 @@ from depthwidth.core.rigor import to_fraction
 from depthwidth.target.formula.arrays import entries
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, Scalar, number
 from depthwidth.target.formula.editor import Editor, Substitution, is_zero, without_zeros
-from depthwidth.target.formula.graph import Call, Linear, Power, Product, operands
+from depthwidth.target.formula.graph import Call, Linear, Power, Product, jumps, operands
 from depthwidth.target.formula.lowering import lower
 from depthwidth.target.functions import FUNCTIONS, LOG, XLOGX, rest_of
 
@@ -103,6 +103,8 @@ class Germs:
             order, unit, logged = self._factored(parts[0])
             if logged is not None:
                 raise NoGerm
+            if is_singular and not (isinstance(node, Power) and node.exponent > 0):
+                self._require_never_switched_off(unit)
             if order and isinstance(node, Power):
                 return self._power(order, unit, node.exponent)
             if order:
@@ -189,6 +191,18 @@ class Germs:
                 raise NoGerm
             self.needs_positive = True
 
+    def _require_never_switched_off(self, divisor: Scalar) -> None:
+        """A divisor that the text lacks must not be made 0 by a comparison.
+
+        With c = (x != 0), 1/(c/x + 1) is 1 at zero. It would become x/(c + x), which is 0/0 there,
+        and a product with a factor that comparisons make 0 is taken for 0.
+        """
+        editor = self._editor
+        if not editor.sign(divisor) and any(
+            map(jumps, map(editor.node, editor.beneath([divisor])))
+        ):
+            raise NoGerm
+
     def _rate_of(self, value: Scalar) -> Scalar:
         """The q with value = (value at t = 0) + t·q."""
         return self._editor.combine([(w, self._rate(term)) for term, w in value.terms if w])
@@ -240,6 +254,7 @@ class Germs:
         if is_zero(c):
             raise NoGerm
         if max(abs(top), bottom) > _LONGEST_SUM:
+            self._require_never_switched_off(c)
             text = "p * c^(p - 1) * exp_rest1(p * log(u/c)) * log_rest1(u/c)"
             return self._secant(text, u=u, c=c, p=number(exponent))
         u, c = (editor.raised(end, Fraction(1, bottom)) for end in (u, c))
