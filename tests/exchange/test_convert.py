@@ -149,3 +149,14 @@ def test_the_box_as_vnnlib(cli, tmp_path):
         "(assert (>= X_1 -0.0000001))",
         "(assert (<= X_1 2.0))",
     ]
+
+
+def test_a_box_past_the_proof_or_in_the_wrong_names_is_not_taken_silently(cli, tmp_path):
+    cli("build", "abs(q) + w", "--box", "q=-1:1", "--box", "w=0:1", "--eps", 1, "-o", "a.onnx")
+    for end, is_proven in ((1, True), (2, False)):
+        boxes = "--box", f"w=0:{end}", "--box", "q=0:1"
+        outcome = cli("convert", "a.onnx", "b.onnx", "--vnnlib", *boxes)
+        assert ("reaches past the proven box" not in outcome.out) == is_proven
+        assert ("states the bound" in (tmp_path / "b.onnx.vnnlib").read_text()) == is_proven
+    outcome = cli("convert", "a.onnx", "b.onnx", "--vnnlib", "--box", "w=0:1", "--box", "Q=-1:1")
+    assert outcome.status == 2 and "inputs are q, w" in outcome.err

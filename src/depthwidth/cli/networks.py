@@ -8,13 +8,14 @@ from depthwidth.core.errors import InputError
 from depthwidth.core.printing import abridged
 from depthwidth.exchange.solvers import weight_range
 from depthwidth.network import Network
+from depthwidth.network.saving import format_of
 
 
 def check_destination(output: Path | None) -> None:
     """Refuse a file that cannot be written, before any time goes into its network."""
     if output is None:
         return
-    if output.suffix.lower() == ".nnet":
+    if format_of(output, ".onnx") == ".nnet":
         raise InputError(
             "NNet cannot hold the certificate. Write a .onnx file, then use `depthwidth convert`."
         )

@@ -23,7 +23,7 @@ from depthwidth.exchange.solvers import (
 )
 from depthwidth.exchange.vnnlib import vnnlib_text
 from depthwidth.network import Layer, Network
-from depthwidth.network.float_box import FloatBox, contains, given_box, known_box
+from depthwidth.network.float_box import FloatBox, certified_box, contains, given_box, known_box
 from depthwidth.network.limits import require_storable
 from depthwidth.network.saving import WRITERS, format_of
 
@@ -129,6 +129,9 @@ def convert(
             f"The source clips its inputs to a box that {option('box')} reaches past, so the two "
             f"files differ there. Add {add_clip} to keep the clipping."
         )
+    covered = None if box is None else certified_box(original)
+    if covered and ranges and not contains(covered, ranges):
+        notes.append(f"{option('box')} reaches past the proven box, where the bound does not hold.")
     if to_nnet and ranges is None:
         notes.append(f"The file states no limits on its inputs. Give {option('box')} for some.")
 

@@ -5,7 +5,7 @@ import numpy as np
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.network import Network
-from depthwidth.network.float_box import FloatBox
+from depthwidth.network.float_box import FloatBox, certified_box, contains
 
 
 def vnnlib_text(network: Network, box: FloatBox | None) -> str:
@@ -14,7 +14,8 @@ def vnnlib_text(network: Network, box: FloatBox | None) -> str:
         example = option("box", {"x": "-1:1"})
         raise InputError(f"VNN-LIB needs a finite range for each input. Give them, as {example}.")
     lines = ["; A network's box. Append assertions on Y that describe what must not happen."]
-    if network.bound is not None:
+    proven = certified_box(network)
+    if network.bound is not None and proven and contains(proven, box):
         lines.append(f"; Its certificate states the bound {network.bound!r}. See: depthwidth check")
     sides = ("X", network.inputs, network.input_names), ("Y", network.outputs, network.output_names)
     for letter, count, names in sides:

@@ -7,6 +7,7 @@ import numpy as np
 
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
+from depthwidth.core.printing import abridged, counted
 from depthwidth.target import box_from_json, make_target
 from depthwidth.target.box import Box
 
@@ -44,9 +45,12 @@ def given_box(network: "Network", box: Mapping[str, Any] | FloatBox) -> FloatBox
     """
     ranges = _named_ranges(network, box) if isinstance(box, Mapping) else _listed_ranges(box)
     if len(ranges) != network.inputs:
+        is_short = 0 < len(network.input_names) <= 4 and "[" not in "".join(network.input_names)
+        names = network.input_names if is_short else [f"x[{network.inputs}]"]
         raise InputError(
-            f"The box has {len(ranges)} ranges, but the network takes {network.inputs} inputs. "
-            f"Give one for each, as {option('box', {f'x[{network.inputs}]': '-1:1'})}."
+            f"The box has {counted(len(ranges), 'range')}, but the network takes "
+            f"{counted(network.inputs, 'input')}. "
+            f"Give one for each, as {option('box', dict.fromkeys(names, '-1:1'))}."
         )
     return ranges
 
@@ -59,6 +63,12 @@ def _named_ranges(network: "Network", named: Mapping[str, Any]) -> FloatBox:
     box = make_target("0", box=named).box
     assert box is not None
     if sorted(box.names) != sorted(network.input_names):
+        pairs = zip(box.names, network.input_names, strict=False)
+        if any(given != own and given in network.input_names for given, own in pairs):
+            raise InputError(
+                f"The box names {abridged(box.names)}, but the network's inputs are "
+                f"{abridged(network.input_names)}. Give each of those a range."
+            )
         return _nearest(box)
     by_name = dict(zip(box.names, _nearest(box), strict=True))
     return tuple(by_name[name] for name in network.input_names)

@@ -35,12 +35,12 @@ def formula_of(
     builder = Editor(inputs, shorthands, box)
     names = _fixed_values(builder, description)
     state = _split(map(builder.input, range(len(inputs))), variables)
-    for _ in range(description.unroll or 1):
+    for taken in range(1, (description.unroll or 1) + 1):
         names.update(state)
         _expand_steps(builder, description, names)
         values = [_output(builder, text, names) for text in description.texts]
         if description.unroll:
-            state.update(_next_state(builder, description, values))
+            state.update(_next_state(builder, description, values, taken))
     outputs = [entry for value in values for entry in entries(value)]
     return extended(builder, outputs, _output_names(description.outputs, values, names))
 
@@ -108,7 +108,7 @@ def _output(builder: GraphBuilder, text: str, names: _Names) -> Value:
 
 
 def _next_state(
-    builder: GraphBuilder, description: Description, values: Sequence[Value]
+    builder: GraphBuilder, description: Description, values: Sequence[Value], taken: int
 ) -> dict[str, Value]:
     by_name = {variable.name: variable for variable in description.variables}
     variables = [by_name[name] for name in description.state or by_name]
@@ -120,7 +120,9 @@ def _next_state(
             f"{counted(sum(given), 'value')} for {counted(sum(wanted), 'input')}. Give one for "
             "each input, in order, or name each after its own input, as x_next."
         )
-    scalars = (builder.named(one.label, one) for value in values for one in entries(value))
+    names = (name for variable in variables for name in variable.scalar_names)
+    labels = (f"{name} after {counted(taken, 'step')}" for name in names)
+    scalars = map(builder.named, labels, (one for value in values for one in entries(value)))
     return _split(scalars, variables)
 
 

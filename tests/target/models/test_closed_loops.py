@@ -136,3 +136,8 @@ def test_a_file_that_clips_its_inputs_is_not_taken_silently(cli):
     assert outcome.status == 0 and outcome.err.startswith(
         "Warning: On the network u: Its file clips"
     )
+
+
+def test_a_loop_that_leaves_its_domain_names_the_step():
+    with pytest.raises(InputError, match="where x after 2 steps is -"):
+        depthwidth.build("sqrt(x) - 0.5", {"x": (0.5, 1)}, 0.1, unroll=4)
