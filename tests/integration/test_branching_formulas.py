@@ -144,9 +144,18 @@ def test_a_branch_outside_the_box_counts_on_a_slice_that_reaches_it():
     assert make_target(text, box)([[0.5, 0.5], [5, 9]]).tolist() == [[0.5], [9]]
 
 
-def test_jumps_that_are_too_large_only_together_are_named():
-    with pytest.raises(UnreachableError, match=r"eps=0.02\. Jumps on different variables add up"):
-        depthwidth.build("x + 0.015*(x < 0) + 0.015*(y < 0)", {"x": (-1, 1), "y": (-1, 1)}, 1e-2)
+@pytest.mark.parametrize(
+    ("cut", "words"),
+    [
+        (0, "jumps by 0.03 at x = 0, y = 0"),
+        (0.3, r"eps=0.02\. Jumps on different variables add up"),
+    ],
+)
+def test_jumps_that_are_too_large_only_together_are_named(cut, words):
+    """Sampling finds the point where they cross only if it is on a diagonal of the box."""
+    text = f"x + 0.015*(x < 0) + 0.015*(y < {cut})"
+    with pytest.raises(UnreachableError, match=words):
+        depthwidth.build(text, {"x": (-1, 1), "y": (-1, 1)}, 1e-2)
 
 
 @pytest.mark.parametrize(

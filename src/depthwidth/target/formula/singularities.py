@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from depthwidth.core.rigor import Interval, Rational, to_fraction
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, Scalar, number
-from depthwidth.target.formula.editor import Editor, Substitution
+from depthwidth.target.formula.editor import Editor, Substitution, without_zeros
 from depthwidth.target.formula.enclosure import Undefined, enclose
 from depthwidth.target.formula.germs import Germs, NoGerm
 from depthwidth.target.formula.graph import (
@@ -182,13 +182,14 @@ class _Round:
             and domain_of(editor.node(position))
             and editor.interval(editor.value(position)) is None
         ]
+        guards += [editor.value(term) for term, weight in value.terms if not weight]
         editor.label = editor.label_of(top)
         if germs.needs_positive:
             guards.append(editor.raised(t, Fraction(1, 2)))
         # In (x > 0)*x*log(x), nothing need be defined where the comparison fails.
         masks = self._comparisons_multiplying(top)
         masked = [editor.product([*masks, guard]) for guard in guards] if masks else guards
-        return editor.combine([(ONE, value), *((ZERO, guard) for guard in masked)])
+        return editor.combine([(ONE, without_zeros(value)), *((ZERO, guard) for guard in masked)])
 
     def _comparisons_multiplying(self, top: int) -> list[Scalar]:
         editor, factors, pending = self._editor, {top}, [top]
