@@ -43,6 +43,14 @@ class Restriction:
         """The operands that one evaluation visits."""
         return 1 + sum(len(operands(node)) for node in self.formula.nodes)
 
+    @cached_property
+    def courses(self) -> tuple[list[tuple[Fraction, Fraction, int]], list[int]]:
+        """Each distinct origin, stride and axis, and which of them each input follows."""
+        numbers: dict[tuple[Fraction, Fraction, int], int] = {}
+        each = zip(self.origin, self.stride, self.axes, strict=True)
+        followed = [numbers.setdefault(course, len(numbers)) for course in each]
+        return list(numbers), followed
+
 
 def inputs_of(formula: Formula, node: int) -> list[int]:
     bits = bin(supports(formula)[node])[:1:-1]

@@ -127,7 +127,6 @@ class Floor:
 def answer(
     floors: Floors, hidden: tuple[int, ...] | None, eps: float | None, depth: int | None
 ) -> Floor:
-    constant = floors.theorem_constant()
     if hidden is not None:
         pieces = counting.most_pieces(hidden)
         error = floors.for_hidden(hidden)
@@ -140,7 +139,7 @@ def answer(
             last_layer=tuple(floors.last_layer(hidden[:-1], error)) if sliced else None,
             depth=len(hidden) + 1,
             witness=floors.witness_at(pieces),
-            paper=_paper_floor(constant, floors.norm, hidden),
+            paper=_paper_floor(floors.theorem_constant(), floors.norm, hidden),
         )
     assert eps is not None
     width, last_layer = depth and floors.least_width(eps, depth), None
@@ -155,7 +154,7 @@ def answer(
         last_layer=last_layer,
         min_neurons=floors.least_neurons(eps, depth),
         witness=floors.witness_for(eps),
-        paper=PaperForm(min_width=depth and _paper_width(constant, floors.norm, eps, depth)),
+        paper=PaperForm(min_width=depth and _paper_width(floors, eps, depth)),
     )
 
 
@@ -180,8 +179,9 @@ def _paper_floor(constant: Rational, norm: str, hidden: Sequence[int]) -> PaperF
     return PaperForm(pieces if pieces <= 10**MAX_PIECES_DIGITS else None, figure_down(value))
 
 
-def _paper_width(constant: Rational, norm: str, eps: float, depth: int) -> int:
-    allowed = most_meant_by(eps) ** (1 if norm == "mse" else 2)
+def _paper_width(floors: Floors, eps: float, depth: int) -> int:
+    constant = floors.theorem_constant()
+    allowed = most_meant_by(eps) ** (1 if floors.norm == "mse" else 2)
     return counting.least(lambda width: constant <= allowed * max(1, 2 * width) ** (4 * depth))
 
 

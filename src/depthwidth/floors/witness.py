@@ -61,10 +61,9 @@ class Bound(Protocol):
 def located(part: Restriction, shares: Sequence[Rational]) -> Point:
     """A point of the unit cube as a point of the box."""
     exact = [to_fraction(share) for share in shares]
-    return tuple(
-        float(origin + stride * exact[axis])
-        for origin, stride, axis in zip(part.origin, part.stride, part.axes, strict=True)
-    )
+    courses, followed = part.courses
+    places = [float(origin + stride * exact[axis]) for origin, stride, axis in courses]
+    return tuple(map(places.__getitem__, followed))
 
 
 def corners(part: Restriction, cell: Sequence[Interval]) -> tuple[Point, Point]:
