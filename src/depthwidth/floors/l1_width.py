@@ -23,9 +23,8 @@ from depthwidth.core.rigor import (
 )
 from depthwidth.floors.counting import least
 from depthwidth.floors.decimals import figure_down, figure_up
-from depthwidth.floors.pieces import PolynomialPiece, fit_pieces, squared_gap
+from depthwidth.floors.pieces import PolynomialPiece, fit_pieces, heights_of, squared_gap
 from depthwidth.target.distributions.radial_laws import LevelLaw
-from depthwidth.target.formula.evaluate import values
 from depthwidth.target.formula.graph import Formula
 
 _MAX_PIECES = 2000
@@ -108,7 +107,7 @@ def _promising(profile: Formula, lo: float, hi: float) -> Iterator[tuple[float, 
     thickness = min(_THICKEST, (hi / first - 1) * 0.999)
     for _ in range(1 + int(math.log(_THINNEST / max(thickness, _THINNEST), _THINNING))):
         radii = np.linspace(first, max(first, last / (1 + thickness)), _STARTS)
-        heights = values(profile, profile.outputs[0], {0: np.outer(radii, 1 + thickness * steps)})
+        heights = heights_of(profile, np.outer(radii, 1 + thickness * steps))
         misfits = np.nan_to_num(np.mean((heights - heights @ basis @ basis.T) ** 2, axis=1))
         best = int(np.argmax(misfits * radii))
         radius = float(radii[best])

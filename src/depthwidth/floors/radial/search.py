@@ -9,12 +9,12 @@ from scipy.linalg import eigh_tridiagonal
 from scipy.special import betaln, xlogy
 
 from depthwidth.core.rigor import Rational, float_down, rational
+from depthwidth.floors.pieces import heights_of
 from depthwidth.floors.radial.off_centre import Excess
 from depthwidth.floors.radial.spectrum import estimated_shares
 from depthwidth.floors.radial.weight import Weight, recurrence
 from depthwidth.network import FloatArray
 from depthwidth.target.distributions.radial_laws import LevelLaw, Minorant
-from depthwidth.target.formula.evaluate import values
 from depthwidth.target.formula.radial import RadialForm
 
 _NODES = 256
@@ -62,11 +62,10 @@ def _best_top(
     nodes, vectors = eigh_tridiagonal(list(map(float, middles)), list(map(float, links[1:])))
     roots = np.where(np.abs(vectors[0]) > 1e-14, vectors[0], 0.0)
     reach = math.inf if minorants[-1].hi is None else float_down(minorants[-1].hi)
-    profile = form.profile
     with np.errstate(all="ignore"):
         tops = np.unique(np.minimum(centres * (1 + 2 * (exponent + 1) / dimension), reach))
         for _ in range(3):
-            heights = values(profile, profile.outputs[0], {0: np.outer(tops, np.append(nodes, 1))})
+            heights = heights_of(form.profile, np.outer(tops, np.append(nodes, 1)))
             floors = ((heights[:, :-1] * roots) @ vectors.T) ** 2 @ shares
             floors *= _estimated_share(dimension, minorants, tops, exponent)
             floors[~(np.isfinite(floors) & np.isfinite(heights[:, -1]))] = -1
