@@ -40,7 +40,7 @@ class _Axis:
         self.count, self._cells = count, len(roots)
         runs = set()
         for level in _RUN_LEVELS:
-            edges = np.flatnonzero(np.diff(roots > level * roots.max(), prepend=0, append=0))
+            edges = np.flatnonzero(np.diff(roots / roots.max() > level, prepend=0, append=0))
             spans = zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True)
             runs.add(max(spans, key=lambda span: roots[span[0] : span[1]].sum()))
         self._runs = [roots[start:stop] for start, stop in sorted(runs)]

@@ -101,7 +101,9 @@ class _Table:
         self._points, self._values = profile.table("sup", cells, level / _FINENESS)
         slopes = np.diff(self._values) / np.diff(self._points)
         bends = np.sign(np.diff(slopes))
-        self._inflections = np.cumsum(np.concatenate([[0, 0], bends[1:] * bends[:-1] < 0, [0]]))
+        turns = bends[1:] * bends[:-1] < 0
+        # One entry more than there are points: an interval may end on the last of them.
+        self._inflections = np.cumsum(np.concatenate([[0, 0], turns, [0, 0]]))
         expected = max(1.0, math.sqrt(profile.bend("sup") / level))
         self.margin = max(_MARGIN, min(1.1, 1 + 2.5 * (expected / len(self._points)) ** 2))
         """Covers the gap between the broken line and the function."""
