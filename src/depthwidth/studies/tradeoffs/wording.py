@@ -33,7 +33,7 @@ def accuracy(eps: float) -> str:
 
 def goal(row: DepthResult) -> str:
     single = row.tolerance.single
-    return row.tolerance.in_words() if single is None else accuracy(single)
+    return row.tolerance.in_words(exactly=True) if single is None else accuracy(single)
 
 
 def count(size: int | None) -> str:
