@@ -12,12 +12,12 @@ from depthwidth.core.errors import InputError
 from depthwidth.core.rigor import Interval, Rational, rational, working_precision
 from depthwidth.floors import counting
 from depthwidth.floors.decimals import figure_down, most_meant_by
+from depthwidth.floors.domain import usable_box
 from depthwidth.floors.request import MAX_INPUTS, check_depth, check_hidden, check_norm
 from depthwidth.floors.slices import Slices
 from depthwidth.floors.sources import Source, curved_outputs, mse_sources, sup_sources
 from depthwidth.floors.witness import Bound, Witness, corners, displacement, unit_vector
 from depthwidth.target import Target
-from depthwidth.target.formula.poles import proven_ranges
 
 _ZERO = Rational(0)
 _RETUNINGS = 8
@@ -62,8 +62,9 @@ class Floors:
                 f"Floors take at most {MAX_INPUTS:,} inputs. Make some of them constants: a floor "
                 "for the largest error then holds for the whole formula too."
             )
-        self.target, self.norm, box = target, check_norm(norm), target.box
-        proven_ranges(target.formula, box)
+        self.target, self.norm = target, check_norm(norm)
+        box, self.output_sizes = usable_box(target.formula, target.box)
+        self.box = box
         self._share = Rational(1)
         with _proving():
             if self.norm == "sup":
@@ -126,8 +127,7 @@ class Floors:
     @cached_property
     def _slices(self) -> list[Slices]:
         """With one input, or for a mean square, slices add nothing to lines."""
-        assert self.target.box is not None
-        parts = curved_outputs(self.target.formula, self.target.box) if self.norm == "sup" else ()
+        parts = curved_outputs(self.target.formula, self.box) if self.norm == "sup" else ()
         return [Slices(part) for part in parts if part.dimension > 1]
 
     def witness_at(self, pieces: int) -> Witness | None:

@@ -150,10 +150,12 @@ class _Grid:
                 continue
             if slopes := gradient(line.formula, line.root, {0: span}):
                 options.append((length * slopes[0].radius / 2) ** 2 * length)
-            if not options:
-                options.append(
-                    (2 * enclose(line.formula, line.root, {0: span}).radius) ** 2 * length
-                )
+            try:
+                spread = 2 * enclose(line.formula, line.root, {0: span}).radius
+                options.append(spread**2 * length)
+            except Undefined:
+                if not options:
+                    raise
             total += upper(Ball(min(options)))
         return total
 

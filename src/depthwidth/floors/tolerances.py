@@ -15,8 +15,8 @@ from depthwidth.floors.relative import RelativeLine
 from depthwidth.floors.restriction import Restriction, inputs_of, on_segment
 from depthwidth.floors.sources import curved_outputs
 from depthwidth.floors.witness import Witness, corners, displacement, unit_vector
-from depthwidth.target import Target
-from depthwidth.target.formula.poles import proven_ranges
+from depthwidth.target.box import Box
+from depthwidth.target.formula.graph import Formula
 
 _MOST_SEGMENTS = 120
 # Operands of all the segments that are compared.
@@ -56,16 +56,14 @@ class ToleranceFloors:
             return Needs(
                 tolerance, floors.least_pieces(eps), floors.witness_for(eps), ((floors, eps),)
             )
-        formula, box = self._target.formula, self._target.box
-        assert box is not None
-        ranges, absolute = proven_ranges(formula, box), []
+        formula, box, absolute = self._target.formula, self._floors.box, []
         found: list[tuple[int, Witness | None]] = [(1, None)]
         for part in curved_outputs(formula, box):
             eps, rtol = tolerance.eps[part.output], tolerance.rtol[part.output]
             floors = self._alone(part.output)
             if rtol:
-                found.append(_along_a_line(self._target, part, eps, rtol))
-                size = ranges[formula.outputs[part.output]].magnitude
+                found.append(_along_a_line(formula, box, part, eps, rtol))
+                size = self._floors.output_sizes[part.output]
                 eps = min(float_up(most_meant_by(eps) + most_meant_by(rtol) * size), 1e308)
             if eps < 1e308:
                 absolute.append((floors, eps))
@@ -84,10 +82,11 @@ class ToleranceFloors:
 @working_precision()
 @np.errstate(all="ignore")
 def _along_a_line(
-    target: Target, part: Restriction, eps: float, rtol: float
+    formula: Formula, box: Box, part: Restriction, eps: float, rtol: float
 ) -> tuple[int, Witness | None]:
     """The pieces that the most demanding of some edges and diagonals of the box needs."""
-    lines = islice(_segments(target, part.output), max(2, min(_MOST_SEGMENTS, _WORK // part.cost)))
+    most = max(2, min(_MOST_SEGMENTS, _WORK // part.cost))
+    lines = islice(_segments(formula, box, part.output), most)
     best = max((RelativeLine(line, eps, rtol) for line in lines), key=lambda one: one.estimate)
     (pieces, method, details), line = best.proven(), best.line
     ends = [
@@ -95,7 +94,7 @@ def _along_a_line(
         for share in (0, 1)
     ]
     witness = Witness(
-        output=target.formula.output_names[part.output],
+        output=formula.output_names[part.output],
         method=method,
         direction=unit_vector(displacement(line, [Rational(1)])),
         region=None,
@@ -107,13 +106,9 @@ def _along_a_line(
     return pieces, witness if pieces > 1 else None
 
 
-def _segments(target: Target, output: int) -> Iterator[Restriction]:
+def _segments(formula: Formula, box: Box, output: int) -> Iterator[Restriction]:
     """Each input rises, falls, or rests at an end or the middle: every way, or at random."""
-    assert target.box is not None
-    inputs, rng = (
-        inputs_of(target.formula, target.formula.outputs[output]),
-        np.random.default_rng(0),
-    )
+    inputs, rng = inputs_of(formula, formula.outputs[output]), np.random.default_rng(0)
     ways: Iterable[Sequence[int]] = product(range(len(_MOVES)), repeat=len(inputs))
     if len(_MOVES) ** len(inputs) > 2 * _MOST_SEGMENTS:
         drawn = rng.integers(0, len(_MOVES), (_MOST_SEGMENTS, len(inputs))).tolist()
@@ -121,4 +116,4 @@ def _segments(target: Target, output: int) -> Iterator[Restriction]:
     for way in ways:
         if 0 in way:
             shares = {index: _MOVES[move] for index, move in zip(inputs, way, strict=True)}
-            yield on_segment(target.formula, output, target.box, shares)
+            yield on_segment(formula, output, box, shares)
