@@ -215,7 +215,8 @@ def test_a_reflection_pays_where_its_gap_changes_sign():
     """y = 3t + 2.5 is mostly positive, and 2t = y − t − 2.5. At −1, |y| is 1 more than y."""
     part = {"weight": 1, "line": line(0, 1), "other": line(-2.5, -1)}
     part["block"] = {"half": bank(0, line(0, 2)), "bank": 1}
-    steps = [curve({**bank(0, line(-2.5, -1), parts=[part]), "kind": "odd"})]
+    # The residual is zero, so without an expected error its search would spend all its work.
+    steps = [curve({**bank(0, line(-2.5, -1), parts=[part]), "kind": "odd"}, error=1)]
     layers = [([[3], [1]], [2.5, 2]), ([[2, -4]], [3])]
     network = certified("2*x", {"x": (-1, 1)}, layers, steps, [[], [1]], [9, None])
     assert run_exactly(network, [-1])[0] + 2 == 1 <= check(network).real_bound <= 1.01
