@@ -262,7 +262,7 @@ class Draft:
 
 def _tolerance(name: str, given: object) -> dict[str, float]:
     terms = given if isinstance(given, Mapping) else {"eps": given}
-    found = {}
+    found: dict[str, float] = {}
     for key, value in terms.items():
         if key not in _TERMS:
             raise InputError(f"The output {name} has the unknown key {key!r}. Use eps and rtol.")

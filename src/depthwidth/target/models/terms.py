@@ -224,7 +224,7 @@ def _clip(x: object, a_min: object = None, a_max: object = None, **named: object
     if named:
         raise TypeError(f"clip is traced without {min(named)}")
     for function, end in ends:
-        x = x if end is None else function(wrapped(plain(x)), end)
+        x = x if end is None else function(wrapped(plain(x)), plain(end))
     return x
 
 

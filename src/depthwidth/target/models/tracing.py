@@ -134,8 +134,9 @@ def _arrays_that_take_symbols() -> Iterator[None]:
 
         return make
 
-    names = "zeros", "ones", "empty", "array", "asarray"
-    with patch.multiple(np, **{name: replacement(name) for name in names}):
+    with ExitStack() as stack:
+        for name in ("zeros", "ones", "empty", "array", "asarray"):
+            stack.enter_context(patch.object(np, name, replacement(name)))
         yield
 
 
