@@ -116,9 +116,23 @@ def test_a_limit_that_leaves_zero_times_infinity_is_never_taken_for_zero(text, s
     point = (0 if side[0] < 0 else 0.75), 0
     truth = function_of(text)(*map(number, point))
     assert truth > 0.4
-    with pytest.raises(InputError, match="undefined|pole"):
+    with pytest.raises(InputError, match=r"undefined|pole"):
         target = make_target(text, {"x": side, "y": (-1, 1)})
         proven_ranges(target.formula, target.box)
+
+
+@pytest.mark.parametrize("up", ["(y > 0)", "where(y > 0, y, 0)", "ceil(y/2)"])
+def test_atan2_is_not_taken_for_zero_on_its_cut(up):
+    with pytest.raises(InputError, match="atan2"):
+        target = make_target(f"atan2({up}, x + 0.5*(x > 0) - 0.25)", SQUARE)
+        proven_ranges(target.formula, target.box)
+
+
+def test_atan2_of_a_branch_that_keeps_off_the_cut():
+    target = make_target("atan2(where(y > 0, y, 0), x + y + y^2)", {"x": (0.5, 1), "y": (-1, 1)})
+    proven_ranges(target.formula, target.box)
+    x, y = np.array([[0.5, 1, 0.5], [-1, 0, 0.5]])
+    assert target(np.c_[x, y])[:, 0] == pytest.approx(np.arctan2(np.maximum(y, 0), x + y + y**2))
 
 
 def test_a_divisor_that_branches_but_is_never_zero_still_has_its_limit():

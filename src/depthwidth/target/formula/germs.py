@@ -14,7 +14,7 @@ from depthwidth.core.rigor import to_fraction
 from depthwidth.target.formula.arrays import entries
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, Scalar, number
 from depthwidth.target.formula.editor import Editor, Substitution, is_zero, without_zeros
-from depthwidth.target.formula.graph import Call, Linear, Power, Product, jumps, operands
+from depthwidth.target.formula.graph import Call, Linear, Power, Product, operands
 from depthwidth.target.formula.lowering import lower
 from depthwidth.target.functions import FUNCTIONS, LOG, XLOGX, rest_of
 
@@ -197,10 +197,7 @@ class Germs:
         With c = (x != 0), 1/(c/x + 1) is 1 at zero. It would become x/(c + x), which is 0/0 there,
         and a product with a factor that comparisons make 0 is taken for 0.
         """
-        editor = self._editor
-        if not editor.sign(divisor) and any(
-            map(jumps, map(editor.node, editor.beneath([divisor])))
-        ):
+        if not self._editor.sign(divisor) and self._editor.may_jump(divisor):
             raise NoGerm
 
     def _rate_of(self, value: Scalar) -> Scalar:

@@ -18,6 +18,7 @@ from depthwidth.target.formula.graph import (
     Power,
     Product,
     domain_of,
+    jumps,
     operands,
     renumbered,
 )
@@ -111,6 +112,12 @@ class NodeStore:
                 found.add(position)
                 pending += operands(self._nodes[position])
         return sorted(found)
+
+    def may_jump(self, value: Scalar) -> bool:
+        """Whether the value is made from a comparison or a floor."""
+        below = self.unvisited((term for term, _ in value.terms), ())
+        self.spend(len(below))
+        return any(jumps(self._nodes[position]) for position in below)
 
     def interval(self, value: Scalar) -> Interval | None:
         """Holds the value on the box, by interval arithmetic. None if that leaves a domain."""

@@ -52,7 +52,9 @@ def angle(builder: GraphBuilder, y: Scalar, x: Scalar) -> Scalar:
         return builder.combine([(Fraction(sign), arc), (turn, builder.pi())])
     gap = builder.total([norm2(builder, [x, y]), x])
     scale = builder.call(CUT.name, Scalar(gap.terms, gap.constant, "the distance from the cut"))
-    return builder.scaled(_TWO, builder.call(ATAN.name, builder.product([y, scale])))
+    half = builder.call(ATAN.name, builder.product([y, scale]))
+    # Where a comparison makes y zero, the product would be 0 even on the cut, whose angle is pi.
+    return builder.combine([(_TWO, half), *[(ZERO, scale)] * builder.may_jump(y)])
 
 
 def floor(builder: GraphBuilder, x: Scalar) -> Scalar:

@@ -19,7 +19,6 @@ from depthwidth.target.formula.graph import (
     Product,
     domain_of,
     function_of,
-    jumps,
     operands,
 )
 
@@ -213,8 +212,7 @@ class _Round:
         guesses: dict[object, Scalar] = {}
         for t in self._candidates(position):
             varying, found = editor.separated(t)[0].terms, editor.interval(t)
-            is_continuous = not any(jumps(editor.node(part)) for part in editor.beneath([t]))
-            if varying and is_continuous and (found is None or found.holds(_ORIGIN)):
+            if not editor.may_jump(t) and varying and (found is None or found.holds(_ORIGIN)):
                 unit = editor.scaled(1 / varying[-1][1], t)
                 # A root or a logarithm of t needs t ≥ 0.
                 is_negative = found is not None and found.hi == 0 and found.lo < 0
