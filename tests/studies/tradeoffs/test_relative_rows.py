@@ -1,6 +1,7 @@
 """Trade-offs under a relative tolerance, or one for each output."""
 
 import csv
+import re
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,11 @@ def test_a_model_brings_its_tolerances(cli):
     lines = "x in 0:4", "a = exp(x)", "b = 100*sin(x)", "output a rtol 5%", "output b eps 2"
     Path("model.txt").write_text("\n".join(lines))
     flags = "--model", "model.txt", "--depths", "2", "--narrow-seconds", "0", "-o", "out"
-    assert "(0.05·|f|, 1)" in " ".join(cli("tradeoff", *flags, "--eps", "b=1").out.split())
+    text = " ".join(cli("tradeoff", *flags, "--eps", "b=1").out.split())
+    a, b = depthwidth.check(Path("out/depth-2.onnx")).outputs
+    assert "(0.05·|f|, 1)" in text
+    share, amount = map(float, re.search(r"\((\S+)·\|f\|, (\S+)\)", text).groups())
+    assert a["relative_bound"] <= share <= 0.05 and b["bound"] <= amount <= 1
     (row,) = csv.DictReader(Path("out/tradeoff.csv").read_text(encoding="utf-8-sig").splitlines())
     assert (row["eps"], row["rtol"]) == ("0.0 1.0", "0.05 0.0")
     assert depthwidth.floor(model="model.txt", eps={"b": 1}, depth=2).min_width == int(

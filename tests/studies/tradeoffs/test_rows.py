@@ -69,6 +69,13 @@ def test_a_search_out_of_steps_keeps_the_rows_and_says_so(sine):
     assert "narrow_seconds" in result.notes[0]
 
 
+def test_a_narrower_network_with_fewer_neurons_becomes_the_row(sine):
+    row = replace(sine.rows[1], narrower=None)
+    better = SimpleNamespace(depth=row.depth, width=row.width - 1, neurons=row.neurons - 1)
+    (found,), _ = narrowed(SimpleNamespace(attempt=lambda _: better), Request(1e-4), [row], 0.3)
+    assert found.network is better and found.narrower is None
+
+
 def test_the_search_takes_the_same_steps_on_a_slow_machine(sine, monkeypatch):
     plain = [replace(row, narrower=None) for row in sine.rows]
 

@@ -97,7 +97,7 @@ def tradeoff(
     unlimited, notes = _without_limits(builder, requests)
     chosen = chosen or default_depths(unlimited)
     rows: list[DepthResult] = []
-    searches = []
+    searches, fewest = [], []
     needs = list(map(ToleranceFloors(floors).needs, tolerances))
     for level, needed, request, smallest in zip(levels, needs, requests, unlimited, strict=True):
         limited = replace(request, max_neurons=most)
@@ -106,6 +106,8 @@ def tradeoff(
             found, finished = narrowed(builder, limited, found, seconds)
             searches.append(finished)
         rows += found
+        built = filter(None, (smallest, *(row.network for row in found)))
+        fewest.append(min((network.neurons for network in built), default=None))
     if max_neurons is not None and not all(row.network for row in rows):
         notes.append(f"No network past {option('max_neurons', most)} was tried for a row.")
     if not all(searches):
@@ -123,7 +125,7 @@ def tradeoff(
     any_depth = Growth(
         None,
         levels,
-        tuple(network.neurons if network else None for network in unlimited),
+        tuple(fewest),
         tuple(one.least_neurons() for one in needs),
         accuracies.varied,
     )

@@ -44,9 +44,12 @@ def narrowed(
             hopes |= {less: max(hopes[less], width + 1) for less in hopes if less <= depth}
 
     def improved(row: DepthResult) -> DepthResult:
-        if row.width and narrowest(row.depth).width < row.width:
-            return replace(row, narrower=narrowest(row.depth))
-        return row
+        if row.network is None:
+            return row
+        # A limit on width can lead the compiler to fewer neurons too.
+        fitting = (row.network, *(one for one in found if one.depth <= row.depth))
+        fewest, thin = min(fitting, key=lambda network: network.neurons), narrowest(row.depth)
+        return replace(row, network=fewest, narrower=thin if thin.width < fewest.width else None)
 
     return list(map(improved, rows)), not unsettled
 

@@ -29,7 +29,8 @@ _METHOD = (
     "included. The check command proves it again from the saved file alone.",
     "Along any line, a ReLU network of width w and depth d has at most (w + 1)^(d − 1) linear "
     "pieces. The floor is the least width that allows as many pieces as the formula is proven to "
-    "need. It holds in real arithmetic, for all weights.",
+    "need. In several variables, a count of regions on slices of the box can raise it. It holds in "
+    "real arithmetic, for all weights.",
 )
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from depthwidth.core.page import Table
 from depthwidth.core.printing import abridged, counted, rounded_down, rounded_up
 from depthwidth.network import Network
-from depthwidth.studies.tradeoffs.rows import DepthResult, relative_bound
+from depthwidth.studies.tradeoffs.rows import DepthResult
 from depthwidth.studies.tradeoffs.scaling import Growth, Trend
 from depthwidth.target import Target
 
@@ -56,7 +56,7 @@ def size_table(rows: Sequence[DepthResult]) -> Table:
         "Floor": lambda row: count(row.min_width),
         "Width": lambda row: count(row.width),
         "Neurons": lambda row: count(row.neurons),
-        "Bound": lambda row: _claim(row.network),
+        "Bound": lambda row: _claim(row, row.network),
         "Narrowest (neurons)": _narrowest,
         "Ratio": _ratio,
         "Hidden layers": _shape,
@@ -74,7 +74,7 @@ def fitted_table(rows: Sequence[DepthResult]) -> Table:
         fit, known = row.fitted, [str(row.depth), count(row.neurons)]
         if fit is None:
             return [*known, _NOTHING, _NOTHING, "not reached"]
-        return [*known, count(fit.neurons), _claim(fit), _layers(fit, row.depth)]
+        return [*known, count(fit.neurons), _claim(row, fit), _layers(fit, row.depth)]
 
     return Table(
         f"Neurons for an error of at most {goal(rows[0])}, built and trained by fit. The "
@@ -235,14 +235,18 @@ def _bound(bound: float | None) -> str:
     return f"{bound:.3g}" if float(f"{bound:.3g}") == bound else rounded_up(bound)
 
 
-def _claim(network: Network | None) -> str:
-    """One output's own claim, or else the largest error of any."""
+def _claim(row: DepthResult, network: Network | None) -> str:
+    """The largest error if all outputs share one `eps`, and else each output's own claim."""
     if network is None or network.certificate is None:
         return _NOTHING
-    if network.outputs > 1 or not (share := relative_bound(network)):
+    if row.tolerance.single is not None or "outputs" not in network.certificate:
         return _bound(network.bound)
-    rest = network.certificate["outputs"][0]["bound"]
-    return f"{_bound(rest)} + " * bool(rest) + f"{_bound(share)}·|f|"
+    claims = []
+    for output in network.certificate["outputs"]:
+        rest, share = output["bound"], output["relative_bound"]
+        terms = [_bound(rest)] * bool(rest) + [f"{_bound(share)}·|f|"] * bool(share)
+        claims.append(" + ".join(terms) or "0")
+    return claims[0] if len(claims) == 1 else f"({abridged(claims, 4)})"
 
 
 def _ratio(row: DepthResult) -> str:
