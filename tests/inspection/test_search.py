@@ -206,7 +206,7 @@ def test_other_weights_fail(proven):
 )
 def test_a_damaged_tree_fails(proven, tree, message):
     text = tree_text(np.array(tree)) if isinstance(tree, list) else tree
-    with pytest.raises(CheckFailed, match=message):
+    with pytest.raises(CheckFailed, match=f"{message}.*inspect"):
         check(replace(proven, certificate=proven.certificate.revised(proof={"tree": text})))
 
 

@@ -6,10 +6,11 @@ from typing import Any
 
 from depthwidth.core.errors import CheckFailed
 from depthwidth.core.rigor import Rational, rational
+from depthwidth.network.certificate import REMAKE
 
 
 def malformed(what: str) -> CheckFailed:
-    return CheckFailed(f"The certificate is malformed: {what}. Build the network again.")
+    return CheckFailed(f"The certificate is malformed: {what}. {REMAKE}")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from depthwidth.target.formula.stored import graph_to_json
 METADATA_KEY = "depthwidth.certificate"
 FORMAT_VERSION = 2
 MAX_CERTIFICATE_BYTES = 256 * 2**20
+REMAKE = "Run the command that made the file again: build, fit or inspect --certify."
 
 _Field = TypeVar("_Field")
 
@@ -98,4 +99,4 @@ def _finite(text: str) -> float:
 
 
 def _damaged(reason: str) -> InputError:
-    return InputError(f"The certificate is damaged: {reason}. Build the network again.")
+    return InputError(f"The certificate is damaged: {reason}. {REMAKE}")

@@ -8,6 +8,7 @@ import numpy as np
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import abridged, counted
+from depthwidth.network.certificate import REMAKE
 from depthwidth.target import box_from_json, make_target
 from depthwidth.target.box import Box
 
@@ -23,7 +24,7 @@ def certified_box(network: "Network") -> FloatBox | None:
         return None
     box = box_from_json(network.certificate.target)
     if box is not None and box.dimension != network.inputs:
-        raise InputError("The certificate's box does not fit the network. Build it again.")
+        raise InputError(f"The certificate's box does not fit the network. {REMAKE}")
     return None if box is None else _nearest(box)
 
 

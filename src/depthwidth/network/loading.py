@@ -47,7 +47,7 @@ def load_certified(source: PathLike | Network | onnx.ModelProto) -> Network:
     except Departure as departure:
         raise CheckFailed(
             f"{name} is not the plain graph that its certificate covers: {departure}. "
-            "Use the file as it was built, or build it again."
+            "Use the file as it was written, or certify this one with `depthwidth inspect`."
         ) from None
 
 

@@ -68,8 +68,8 @@ def check_boxes(network: Network, target: Target, certificate: Certificate) -> d
                 place = abridged([f"{value:.6g}" for value in cube.inputs(centres[box])])
                 raise CheckFailed(
                     f"The stored {key} is {claimed[box, output]:.6g}, but only "
-                    f"{rounded_up(proven[box, output], 6)} is proven for output {output} on the "
-                    f"box around ({place})."
+                    f"{rounded_up(proven[box, output], 6)} is proven for {names[output]} on the "
+                    f"box around ({place}). For the true error, use `depthwidth inspect`."
                 )
         most_real = np.maximum(most_real, found.real.max(axis=0))
         most = np.maximum(most, found.rounded.max(axis=0))
