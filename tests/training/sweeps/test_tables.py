@@ -1,5 +1,7 @@
 """Tables as people have them, up to the rows that would be trained on."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -63,6 +65,12 @@ def test_words_become_one_input_for_each_category(source):
         ("Date/Time", "45292.{:02}", "dates"),
         ("timestamp (UTC)", "17000000{:02}", "dates"),
         ("start date", "452{:02}", "dates"),
+        ("Time", "45292.{:02}", "dates"),
+        ("time", "17000000{:02}", "dates"),
+        ("Remarks", "checked", "one word"),
+        ("time (s)", "452{:02}", None),
+        ("batch", "{}.5", None),
+        ("batch size", "{}", None),
         ("yield to date", "50{:02}", None),
         ("datum", "{}.5", None),
         ("acid", "{}", None),
@@ -104,6 +112,40 @@ def test_damaged_numbers_are_not_taken_for_words(source, cells):
 def test_sodium_and_a_low_level_are_not_gaps(source, words):
     found = source({"kind": words * 20}, missing="drop")
     assert (found.facts.categories, found.facts.dropped_rows) == ({"kind": words}, 0)
+
+
+@pytest.mark.parametrize("word", ["NA", "n/a", "-"])
+def test_a_word_that_may_be_a_gap_is_named_with_the_way_to_keep_it(source, word):
+    region, cure = {"region": ["EU", word, "US", "EU"] * 10}, "give categories=['region']"
+    with pytest.raises(InputError, match=f"row 3.*missing='drop'.*{re.escape(cure)}"):
+        source(region)
+    dropped = source(region, missing="drop").facts
+    assert dropped.dropped_rows == 10 and cure in " ".join(dropped.notes())
+    kept = source(region, missing="drop", categories="region").facts
+    assert (kept.categories, kept.dropped_rows) == ({"region": sorted(["EU", "US", word])}, 0)
+
+
+@pytest.mark.parametrize("cells", [[1, 2, "NA", 2], ["a", "b", "NaN", "a"], ["a", "b", "", "a"]])
+def test_a_category_still_has_plain_gaps(source, cells):
+    facts = source({"line": cells * 10}, missing="drop", categories="line").facts
+    assert (len(facts.categories["line"]), facts.dropped_rows, facts.gap_words) == (2, 10, {})
+
+
+@pytest.mark.parametrize(("name", "cell"), [("batch", "B{}"), ("LotNo", "{}"), ("batch_id", "{}")])
+def test_batches_are_no_input_and_a_random_split_of_them_is_pointed_out(source, name, cell):
+    batches = {name: [cell.format(k // 4) for k in ROWS]}
+    found = source(batches)
+    assert found.input_names == ("x",) and f"split_by={name!r}" in found.cautions[0]
+    assert len(source(batches, categories=name).input_names) == 11
+
+
+def test_groups_of_one_row_are_pointed_out(source):
+    assert "split is random" in source({"id": ROWS}, split_by="id").cautions[0]
+
+
+def test_a_target_of_words_is_refused_as_a_whole(source):
+    with pytest.raises(InputError, match="'y' holds words, and a sweep predicts numbers"):
+        source({"y": ["pass", "fail"] * 20})
 
 
 def test_a_column_that_costs_most_rows_is_named(source):
@@ -217,8 +259,8 @@ def test_dates_that_could_be_in_two_orders_are_refused(source):
 
 def test_eval_reads_the_words_that_a_network_was_trained_on(cli, tmp_path):
     layer = Layer(np.array([[1.0, 10, 20]]), np.zeros(1))
-    Network((layer,), "relu", ("x", "fuel=gas", "fuel=oil"), ("y",)).save(tmp_path / "n.onnx")
-    (tmp_path / "t.csv").write_text("fuel,x\noil,1\ngas,2\n")
+    Network((layer,), "relu", ("x", "fuel=NA", "fuel=oil"), ("y",)).save(tmp_path / "n.onnx")
+    (tmp_path / "t.csv").write_text("fuel,x\noil,1\nNA,2\n")
     assert [line.split(",")[-1] for line in cli("eval", "n.onnx", "t.csv").out.split()] == [
         *("y", "21.0", "12.0")
     ]

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -20,6 +20,7 @@ from depthwidth.core.tables.names import divisions, loose, without_unit
 _NOT_PLAIN = {mark: re.compile(rf"[^-+0-9eE {mark}]") for mark in numerals.OTHER_MARK}
 _TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt|totale|totaal):?\s*", re.IGNORECASE)
 _LISTED_NAMES = 12
+_NEVER_LABELS = ("", "nan", "#n/a")
 
 
 class MissingValue(InputError):
@@ -80,14 +81,14 @@ class Table:
     def texts(self, column: int) -> list[str]:
         return [cell.strip() for cell in self._columns[column]]
 
-    def words(self, column: int, gaps: bool = False) -> list[str]:
+    def words(self, column: int, gaps: bool = False, known: Collection[str] = ()) -> list[str]:
         """A column of labels. A missing one is refused, or with `gaps` is "".
 
-        "None" and "Na" are labels, and so is "-" in a column that has "+".
+        "None", "Na" and the `known` words are labels, and so is "-" in a column that has "+".
         """
         cells = self._columns[column]
         labels = {cell: unicodedata.normalize("NFC", " ".join(cell.split())) for cell in set(cells)}
-        meant = {"Na", "-"} if "+" in labels.values() else {"Na"}
+        meant = {"Na", *known, *(["-"] if "+" in labels.values() else [])}
         for cell, label in labels.items():
             if numerals.is_missing(label) and label.lower() != "none" and label not in meant:
                 labels[cell] = ""
@@ -95,6 +96,14 @@ class Table:
         if not gaps and "" in words:
             raise self._missing(words.index(""), column)
         return words
+
+    def doubtful_words(self, column: int) -> list[str]:
+        """What `words` takes for gaps, but may be labels, as NA may be North America."""
+        labels = self.words(column, gaps=True)
+        if all(map(numerals.is_number, set(labels) - {""})):
+            return []
+        gaps = {cell for cell, label in zip(self.texts(column), labels, strict=True) if not label}
+        return sorted(cell for cell in gaps if cell.lower() not in _NEVER_LABELS)
 
     def with_indicators(self, names: Sequence[str]) -> "Table":
         """The table with a column of 0 and 1 for each name, as "fuel=gas", that words can give."""
@@ -107,7 +116,7 @@ class Table:
                         break
         table = self
         for column, known in wanted.items():
-            words = self.words(column)
+            words = self.words(column, known=known)
             for row, word in enumerate(words):
                 if word not in known:
                     raise InputError(

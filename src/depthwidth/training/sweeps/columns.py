@@ -16,6 +16,7 @@ from depthwidth.core.printing import abridged, counted
 from depthwidth.core.tables import MissingValue, Table, read_table
 from depthwidth.core.tables.dates import has_day, orders_in_time
 from depthwidth.core.tables.kinds import MAX_CATEGORIES, Kind, kind_of
+from depthwidth.core.tables.numerals import is_number
 from depthwidth.core.tables.table import quoted
 from depthwidth.training.dataset import Floats64
 from depthwidth.training.sweeps.options import MAX_CELLS, Sampling, TableOptions
@@ -30,7 +31,7 @@ class ColumnFacts:
 
     `left_out` says what each omitted column holds, `filled` counts the cells that were set to
     their mean, and `time` names the dates that ordered the rows. `sparse` lists the inputs that
-    are empty in most rows, if those rows were dropped.
+    are empty in most rows, if those rows were dropped. `gap_words` were taken for missing values.
     """
 
     units: dict[str, str] = field(default_factory=dict)
@@ -40,6 +41,7 @@ class ColumnFacts:
     dropped_rows: int = 0
     time: str | None = None
     sparse: list[str] = field(default_factory=list)
+    gap_words: dict[str, list[str]] = field(default_factory=dict)
 
     def notes(self) -> list[str]:
         notes = [
@@ -52,6 +54,7 @@ class ColumnFacts:
         if self.left_out:
             named = ", ".join(f"{quoted(name)} ({kind})" for name, kind in self.left_out.items())
             notes.append(f"Left out: {named}.")
+        notes += [_doubt(name, words) for name, words in self.gap_words.items()]
         if self.dropped_rows:
             notes.append(f"Dropped {counted(self.dropped_rows, 'row')} with a missing value.")
         if self.sparse:
@@ -115,13 +118,34 @@ def _offer() -> str:
     )
 
 
+def _doubt(name: str, words: Sequence[str]) -> str:
+    return (
+        f"In {quoted(name)}, {' or '.join(map(quoted, words))} counts as missing. If it is a "
+        f"category, give {option('categories', [name])}."
+    )
+
+
+def _words(
+    table: Table, column: int, asked: TableOptions, gaps: bool, doubts: dict[str, list[str]]
+) -> list[str]:
+    """A column's labels. Words such as NA are gaps, and join `doubts`, unless it is a category."""
+    name, doubtful = table.names[column], table.doubtful_words(column)
+    if not doubtful or column in map(table.find, asked.categories):
+        return table.words(column, gaps, doubtful)
+    doubts[name] = doubtful
+    try:
+        return table.words(column, gaps)
+    except MissingValue as error:
+        raise InputError(f"{error} {_offer()} {_doubt(name, doubtful)}") from error
+
+
 def _from_table(table: Table, asked: TableOptions, sampling: Sampling) -> Columns:
     targets = list(dict.fromkeys(map(table.find, asked.target)))
     if not targets:
         raise InputError(f"Name the column to predict, as {option('target', table.names[-1])}.")
     group = None if sampling.split_by is None else table.find(sampling.split_by)
     gaps = sampling.missing is not None
-    outputs = table.numbers(targets, gaps)
+    outputs = _targets(table, targets, gaps)
     kinds, left_out = _choose_features(table, asked, targets, group, gaps)
     numeric = [column for column, kind in kinds.items() if kind == "numbers"]
     try:
@@ -133,7 +157,9 @@ def _from_table(table: Table, asked: TableOptions, sampling: Sampling) -> Column
             f"{error} To leave the column out, use {option('ignore')}, and to read it as words, "
             f"{option('categories')}."
         ) from error
-    words = {column: table.words(column, gaps) for column in kinds if column not in blocks}
+    doubts: dict[str, list[str]] = {}
+    words = {c: _words(table, c, asked, gaps, doubts) for c in kinds if c not in blocks}
+    groups = None if group is None else np.array(_words(table, group, asked, gaps, doubts), object)
     categories = {column: sorted(set(cells) - {""}) for column, cells in words.items()}
     _check_categories(table, categories)
     for column, cells in words.items():
@@ -151,6 +177,7 @@ def _from_table(table: Table, asked: TableOptions, sampling: Sampling) -> Column
         categories={table.names[column]: found for column, found in categories.items()},
         left_out=left_out,
         time=time,
+        gap_words=doubts,
     )
     columns = Columns(
         np.hstack([blocks[column] for column in kinds]),
@@ -158,10 +185,24 @@ def _from_table(table: Table, asked: TableOptions, sampling: Sampling) -> Column
         tuple(name for _, name in names),
         tuple(table.names[column] for column in targets),
         facts,
-        None if group is None else np.array(table.words(group, gaps), object),
+        groups,
         times,
     )
     return _without_gaps(columns, [source for source, _ in names], sampling)
+
+
+def _targets(table: Table, targets: Sequence[int], gaps: bool) -> Floats64:
+    try:
+        return table.numbers(targets, gaps)
+    except InputError as error:
+        for column in targets:
+            kind = kind_of(table, column)
+            if kind not in ("numbers", "empty") and not any(map(is_number, table.texts(column))):
+                raise InputError(
+                    f"{table.source}: the target {quoted(table.names[column])} holds {kind}, and a "
+                    f"sweep predicts numbers. Give {option('target')} a column of numbers."
+                ) from error
+        raise
 
 
 def _choose_features(
@@ -186,6 +227,8 @@ def _choose_features(
             left_out[name] = "row labels"
         elif not features and column == group and kind != "numbers":
             left_out[name] = "groups"
+        elif not features and kind == "words" and len(set(table.texts(column))) == 1:
+            left_out[name] = "one word"
         elif kind in ("numbers", "words"):
             kinds[column] = kind
         elif (

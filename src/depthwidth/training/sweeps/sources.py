@@ -12,6 +12,7 @@ import numpy as np
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import counted
+from depthwidth.core.tables.kinds import names_batches
 from depthwidth.core.tables.names import loose
 from depthwidth.core.tables.table import quoted
 from depthwidth.exchange.targets import read_target
@@ -172,12 +173,23 @@ class TableSource(Source):
         return inputs
 
     def _cautions(self, columns: Columns) -> Iterator[str]:
-        if columns.groups is not None:
+        batches = [*filter(names_batches, self.facts.left_out)]
+        if columns.groups is not None and len(set(columns.groups)) < len(columns.groups):
             if (count := len(set(columns.groups[self._parts[2]]))) < _FEW_GROUPS:
                 yield (
                     f"The test rows come from {counted(count, 'group')}. Other groups may give "
                     "errors outside the intervals."
                 )
+        elif self.sampling.split_by and not self.sampling.split:
+            yield (
+                f"Each row has its own {quoted(self.sampling.split_by)}, so the split is random. "
+                f"Give {option('split_by')} a coarser column, or use {option('split', 'last')}."
+            )
+        elif not self.sampling.split and batches:
+            yield (
+                "The rows come in batches, and were split at random. For the errors on a new "
+                f"batch, use {option('split_by', batches[0])}."
+            )
         elif not self.sampling.split and "dates" in self.facts.left_out.values():
             yield (
                 "The rows have dates, and were split at random. If they are a log, errors are too "

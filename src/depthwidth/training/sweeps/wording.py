@@ -152,7 +152,7 @@ def text(result: SweepResult) -> str:
             heading,
             *textwrap.wrap(sentences, 96, initial_indent="  ", subsequent_indent="  "),
         ]
-    lines += warnings(result)
+    lines += [f"Take care: {warning}" for warning in warnings(result)]
     if result.folder is not None:
         if result.recommended_file:
             lines.append(f"Network: {result.folder / result.recommended_file}")
@@ -183,7 +183,9 @@ def _goal_finding(result: SweepResult, choice: Choice) -> tuple[str, str]:
         for name, goal in result.goal.rmse.items()
     )
     noisy = [name for name, goal in result.goal.rmse.items() if result.noise.get(name, 0) > goal]
-    cure = f"Try more {option('steps')}, {option('polish', True)} or more rows, or loosen the goal."
+    is_polished = any(run.polish_steps for run in result.runs)
+    polish = "" if is_polished else f", {option('polish', True)}"
+    cure = f"Try more {option('steps')}{polish} or more rows, or loosen the goal."
     if noisy:
         cure = f"The goal for {abridged(noisy)} may be below the noise. {cure}"
     return f"No shape met the goal. Closest: {shape.label}", (
