@@ -205,28 +205,42 @@ def test_dead_neurons_keep_their_places():
     assert load(source).hidden == (4, 3)
 
 
-def test_a_rewriting_that_reports_no_rounding_is_exact():
+@pytest.mark.parametrize(
+    ("kink", "slope", "dtype"),
+    [
+        (node("Abs", "h", "a"), -1, "float64"),
+        (node("LeakyRelu", "h", "a", alpha=0.1), float(np.float32(0.1)), "float32"),
+    ],
+)
+def test_a_rewriting_that_reports_no_rounding_is_exact(kink, slope, dtype):
     source = model(
         HIDDEN[0],
-        node("Abs", "h", "a"),
+        kink,
         node("Concat", "a x", "c", axis=1),
         node("MatMul", "c U", "y"),
         U=(7, 2),
-        dtype="float64",
+        dtype=dtype,
     )
     reading = read(source)
     assert (reading.rewritten, reading.folded) == (True, False)
     exact = np.vectorize(Fraction, [object])
-    stored = {one.name: exact(numpy_helper.to_array(one)) for one in source.graph.initializer}
+    stored = {
+        one.name: exact(numpy_helper.to_array(one).astype(float))
+        for one in source.graph.initializer
+    }
     points = exact(np.random.default_rng(0).normal(size=(20, 3)))
-    expected = np.hstack([abs(points @ stored["W"] + stored["b"]), points]) @ stored["U"]
+    sums = points @ stored["W"] + stored["b"]
+    expected = np.hstack([np.maximum(sums, Fraction(slope) * sums), points]) @ stored["U"]
     first, last = reading.network.layers
     hidden = np.maximum(points @ exact(first.weights).T + exact(first.bias), 0)
     assert (hidden @ exact(last.weights).T + exact(last.bias) == expected).all()
 
 
 def test_rounding_is_reported(cli):
-    onnx.save(after_layer("LeakyRelu", alpha=0.1), "leaky.onnx")
+    onnx.save(
+        model(HIDDEN[0], node("LeakyRelu", "h", "s"), node("MatMul", "s V", "y"), dtype="float64"),
+        "leaky.onnx",
+    )
     with pytest.warns(UserWarning, match="rewritten.*rounds them"):
         assert load("leaky.onnx").dtype == "float64"
     converted = cli("convert", "leaky.onnx", "plain.onnx", "--json").json

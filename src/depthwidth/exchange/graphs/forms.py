@@ -58,7 +58,9 @@ class Forms:
     def scaled(self, operation: np.ufunc, factors: FloatArray) -> "Forms":
         """Each form multiplied or divided by its own factor."""
         matrix = self.matrix.copy()
-        exact = _are_signs(factors) or (operation is np.multiply and _are_signs(matrix.data))
+        exact = _are_signs(factors) or (
+            operation is np.multiply and _are_exact(matrix.data, factors)
+        )
         operation(matrix.data, np.repeat(factors, np.diff(matrix.indptr)), out=matrix.data)
         matrix.eliminate_zeros()
         return Forms(matrix, self.variables, self.rounded or not exact)
@@ -83,7 +85,7 @@ def with_columns(matrix: Sparse, places: Indices, width: int) -> Sparse:
 def product(left: Sparse, right: Sparse) -> tuple[Sparse, bool]:
     """The product, and whether it may be rounded.
 
-    It is surely exact if one factor holds only ±1 and no two terms land on one entry.
+    It is surely exact if each term is, and no two terms land on one entry.
     """
     terms = int(np.diff(right.indptr)[left.indices].sum(dtype=np.int64))
     (rows, inner), columns = map(int, left.shape), int(right.shape[1])
@@ -92,7 +94,15 @@ def product(left: Sparse, right: Sparse) -> tuple[Sparse, bool]:
         return sparse.csr_array(left.toarray() @ right.toarray()), True
     require_size(max(min(terms, rows * columns), terms // _DENSE_SPEED))
     result = left @ right
-    return result, result.nnz != terms or not (_are_signs(right.data) or _are_signs(left.data))
+    return result, result.nnz != terms or not _are_exact(left.data, right.data)
+
+
+def _are_exact(left: FloatArray, right: FloatArray) -> bool:
+    """Whether float64 holds every product of a left and a right number, as of two float32s."""
+    if _are_signs(right) or _are_signs(left):
+        return True
+    with np.errstate(over="ignore"):
+        return all(np.array_equal(one, one.astype(np.float32)) for one in (left, right))
 
 
 def _are_signs(values: FloatArray) -> bool:
