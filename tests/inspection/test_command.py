@@ -224,3 +224,34 @@ def test_names_that_no_formula_can_use_give_way(tmp_path, names):
 def test_folded_weights_are_mentioned(tmp_path):
     (tmp_path / "a.nnet").write_text("1,1,1,1,\n1,1,\n0,\n0,\n3,\n0,0,\n3,1,\n1,\n0,\n")
     assert "folded" in inspect(tmp_path / "a.nnet", against="x/3").notes[0]
+
+
+def test_outputs_are_shown_by_name_and_each_has_its_pictures(tmp_path):
+    network = network_of(([[1], [2]], [0, 0]), input_names=("x",), output_names=("duty", "purity"))
+    result = inspect(network, {"x": (0, 1)}, ["x", "x"], eps=[1, 0.5], output=tmp_path)
+    assert "1.0 for duty, 0.5 for purity FAILS" in str(result) and "output purity" in str(result)
+    assert result.plot_error().get_ylabel() == "network − formula, purity"
+    assert result.plot_function(output="duty").get_ylabel() == "duty"
+    assert {"function-0.png", "error-0.png"} < {path.name for path in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize(("eps", "holds"), [(50, True), (1e-3, False)])
+def test_a_tolerance_on_a_plane_stops_as_soon_as_it_is_decided(eps, holds):
+    heard = []
+    box = {"x": (0, 3), "y": (0, 3)}
+    result = inspect(network_of(([[0, 0]], [0])), box, "sin(x*y)", eps=eps, progress=heard.append)
+    assert (result.holds, result.summary()["limited_by"], result.notes) == (holds, None, ())
+    assert not result.error.tight and len(heard) <= 4
+    assert result.sup_error_lower <= 1 <= result.sup_error
+
+
+def test_ctrl_c_on_a_line_gives_the_ends_so_far_and_no_certificate(tmp_path):
+    def press(now):
+        if now.boxes:
+            raise KeyboardInterrupt
+
+    zero, file = network_of(([[0]], [0])), tmp_path / "a.onnx"
+    result = inspect(zero, {"x": "0:4*pi"}, "sin(x)", progress=press, certify=file)
+    assert result.was_interrupted and not file.exists()
+    assert result.sup_error_lower <= 1 <= result.sup_error
+    assert result.error.mse_lower <= 0.5 <= result.mse

@@ -92,7 +92,7 @@ def inspect(
     )
     result = Inspection(in_order_of(network, inputs, outputs), scope, target)
     try:
-        result = _with_regions(result, max_regions, MAX_WORK if max_work is None else max_work)
+        result = _with_regions(result, max_regions, question, effort)
     except TooManyRegions as stop:
         # Someone who asked only for the shape, a verdict or a certificate still gets it.
         wants_regions = box or fix or through is not None or target or folder or max_regions
@@ -114,7 +114,9 @@ def inspect(
     return result
 
 
-def _with_regions(result: Inspection, max_regions: int | None, max_work: int) -> Inspection:
+def _with_regions(
+    result: Inspection, max_regions: int | None, question: Question, effort: Effort
+) -> Inspection:
     """Adds the regions and the errors on them, or a note on why there are none."""
     network, scope, target = result.network, result.scope, result.target
     if scope is None:
@@ -133,7 +135,10 @@ def _with_regions(result: Inspection, max_regions: int | None, max_work: int) ->
     result = _with_inner_count(replace(result, partition=found), exact)
     if target is None:
         return result
-    error = enclose_error(exact, found, target.formula, scope, max_work)
+    max_work = MAX_WORK if effort.max_boxes is None else effort.max_boxes
+    # Regions can show only that every output is within the least eps. Boxes decide the rest.
+    threshold = min(question.tolerance.eps) if question.tolerance else None
+    error = enclose_error(exact, found, target.formula, scope, max_work, threshold, effort.progress)
     return replace(result, error=error).noting(*error.notes)
 
 

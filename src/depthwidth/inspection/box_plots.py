@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from depthwidth.core.errors import InputError
 from depthwidth.core.style import BUILT, FLOOR, plain
 from depthwidth.inspection.estimates import in_float64
+from depthwidth.inspection.plots import error_label
 from depthwidth.network import FloatArray
 
 if TYPE_CHECKING:
@@ -34,9 +35,7 @@ class _View:
         self.output, self.point = worst.output, np.array(worst.point)
         self.names = [plain(name) for name in scope.hull.names]
         self.lows, self.highs = np.array(scope.hull.inner, float).T
-        self.label = "network − formula"
-        if result.network.outputs > 1:
-            self.label += f", output {worst.output}"
+        self.label = error_label(result, worst.output)
         free = np.flatnonzero(self.lows < self.highs)
         changes = [np.ptp(np.nan_to_num(self.along(index, 5)[1])) for index in free.tolist()]
         self.shown = np.sort(free[np.argsort(changes)[-most:]]).tolist()

@@ -1,8 +1,9 @@
 """The proven sup error and MSE of a ReLU network on a line or in a plane."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from depthwidth.inspection.refinement import TOLERANCE, Refinement, Totals
 from depthwidth.inspection.regions import Partition, partition
 from depthwidth.inspection.regions.integers import IntegerNetwork
 from depthwidth.inspection.scope import Scope
+from depthwidth.inspection.search import Progress
+from depthwidth.inspection.search_result import Limit
 from depthwidth.inspection.witness import PointProver, Witness, clipped
 from depthwidth.network import FloatArray
 from depthwidth.target.formula.graph import Formula
@@ -23,7 +26,7 @@ from depthwidth.target.formula.poles import proven_ranges
 
 MAX_WORK = 3_000_000
 _HIGHEST_EXACT_DEGREE = 16
-_Limit = Literal["work", "rounding"] | None
+_Limit = Limit | None
 
 
 @dataclass(frozen=True)
@@ -36,17 +39,18 @@ class ProvenError:
     mse_upper: float
     worst: Witness
     limited_by: _Limit
-    """Why an upper end is more than 1% above its lower end; None if neither is."""
+    """What stopped the proof short of its aim: ends within 1%, or a verdict."""
 
     @property
     def tight(self) -> bool:
-        return self.limited_by is None
+        return _is_tight(Totals(self.sup_lower, self.sup_upper, self.mse_lower, self.mse_upper))
 
     @property
     def notes(self) -> list[str]:
         reasons = {
             "work": "The work limit was reached, so the error's ends are more than 1% apart. Both "
             f"still hold. Raise {option('max_work')}, or inspect a smaller box.",
+            "interrupt": "The proof was interrupted. Both ends of each error still hold.",
             "rounding": "The error is too near the rounding of its own computation for its ends "
             "to come within 1%. Both still hold.",
         }
@@ -74,38 +78,54 @@ class ProvenError:
 
 
 def enclose_error(
-    network: IntegerNetwork, found: Partition, formula: Formula, scope: Scope, max_work: int
+    network: IntegerNetwork,
+    found: Partition,
+    formula: Formula,
+    scope: Scope,
+    max_work: int,
+    threshold: float | None = None,
+    progress: Callable[[Progress], None] | None = None,
 ) -> ProvenError:
-    """Bounds on the sup error and the MSE, in float64 or, if that is too coarse, more digits."""
+    """Bounds on the sup error and the MSE, in float64 or, if that is too coarse, more digits.
+
+    It stops early once it knows on which side of `threshold` the sup error is, or on Ctrl-C.
+    """
     where = scope.slice
     assert where is not None
     ranges = proven_ranges(formula, scope.hull)
     witnesses: list[Witness] = []
+    totals = Totals(0, math.inf, 0, math.inf)
 
     def witness(coordinates: FloatArray) -> float:
         inside = clipped(coordinates, scope.inner)
         witnesses.append(PointProver(network, formula)(where.point(inside), inside).worst())
         return witnesses[-1].error
 
-    def refined(arithmetic: Arithmetic, cells: Partition) -> Refinement:
+    def refined(arithmetic: Arithmetic, cells: Partition) -> _Limit:
+        nonlocal totals
         modeller = Modeller(formula, ranges, where, arithmetic)
         refinement = Refinement(modeller, arithmetic, witness, scope.inner == where.ranges)
         with working_precision(), np.errstate(all="ignore"):
-            refinement.run(cells, max_work)
-        return refinement
+            for work in refinement.rounds(cells, max_work):
+                totals = _narrowest(totals, refinement.totals)
+                if progress:
+                    progress(Progress(totals.sup_lower, totals.sup_upper, work, max_work))
+                if threshold is None or not _is_finite(totals):
+                    continue
+                if totals.sup_upper <= threshold or any(w.error > threshold for w in witnesses):
+                    return None
+        return "work" if refinement.ran_out else "rounding"
 
-    last = refined(FLOAT64, found)
-    totals = last.totals
-    finer = _finer_arithmetic(formula, found, max_work)
-    if finer and not (_is_tight(totals) or last.ran_out):
-        last = refined(finer, partition(network, where, found.regions, finer.divide))
-        totals = Totals(
-            max(totals.sup_lower, last.totals.sup_lower),
-            min(totals.sup_upper, last.totals.sup_upper),
-            max(totals.mse_lower, last.totals.mse_lower),
-            min(totals.mse_upper, last.totals.mse_upper),
-        )
-    if not math.isfinite(totals.sup_upper + totals.mse_upper):
+    try:
+        limit = refined(FLOAT64, found)
+        finer = _finer_arithmetic(formula, found, max_work)
+        if finer and limit == "rounding" and not _is_tight(totals):
+            limit = refined(finer, partition(network, where, found.regions, finer.divide))
+    except KeyboardInterrupt:
+        if not _is_finite(totals):
+            raise
+        limit = "interrupt"
+    if not _is_finite(totals):
         raise InputError(
             "The squared error cannot be bounded within the range of float64. "
             f"Use a smaller box, rescale the formula, or raise {option('max_work')}."
@@ -114,8 +134,21 @@ def enclose_error(
         raise RuntimeError(f"the proven ends contradict each other: {totals}")
     totals = _on_true_box(totals, rational(scope.inner_share))
     worst = max(witnesses, key=lambda candidate: candidate.error)
-    limit: _Limit = None if _is_tight(totals) else "work" if last.ran_out else "rounding"
+    limit = None if _is_tight(totals) and limit != "interrupt" else limit
     return ProvenError(**vars(totals), worst=worst, limited_by=limit)
+
+
+def _narrowest(one: Totals, other: Totals) -> Totals:
+    return Totals(
+        max(one.sup_lower, other.sup_lower),
+        min(one.sup_upper, other.sup_upper),
+        max(one.mse_lower, other.mse_lower),
+        min(one.mse_upper, other.mse_upper),
+    )
+
+
+def _is_finite(totals: Totals) -> bool:
+    return math.isfinite(totals.sup_upper + totals.mse_upper)
 
 
 def _is_tight(totals: Totals) -> bool:

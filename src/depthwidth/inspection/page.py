@@ -16,6 +16,7 @@ from depthwidth.inspection.regions import Partition
 if TYPE_CHECKING:
     from depthwidth.inspection.result import Inspection
 
+_MOST_OTHER_OUTPUTS = 3
 _MEANING = (
     "Counts and errors are those of the stored weights in real arithmetic; running the network in "
     "floating point adds its rounding. A region is a set with interior on which no neuron switches "
@@ -72,6 +73,14 @@ def _pictures(result: "Inspection") -> list[Picture]:
     if result.error:
         caption = "The error, sampled in float64 for this picture only."
         pictures.append(Picture.of("error", caption, result.plot_error()))
+    shown = result.worst.output if result.worst else 0
+    others = [output for output in range(result.network.outputs) if output != shown]
+    for output in others[:_MOST_OTHER_OUTPUTS]:
+        name, drawn = result.output_names[output], result.plot_function(output=output)
+        pictures.append(Picture.of(f"function-{output}", f"The output {name}.", drawn))
+        if result.error:
+            drawn = result.plot_error(output=output)
+            pictures.append(Picture.of(f"error-{output}", f"The sampled error of {name}.", drawn))
     return pictures
 
 

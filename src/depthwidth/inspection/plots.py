@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
-from depthwidth.core.arguments import whole
+from depthwidth.core.arguments import one_of, whole
 from depthwidth.core.errors import InputError
+from depthwidth.core.printing import shortened
 from depthwidth.core.style import BUILT, FLOOR, axes, new_axes, plain
 from depthwidth.inspection.estimates import in_float64
 from depthwidth.inspection.regions import Slice
@@ -26,9 +27,11 @@ _MARKED_KINKS = 80
 _PLANE = (6.0, 5.0)
 
 
-def plot_function(result: Inspection, ax: Axes | None = None, output: int | None = None) -> Axes:
+def plot_function(
+    result: Inspection, ax: Axes | None = None, output: int | str | None = None
+) -> Axes:
     where, output = _slice(result), _output(result, output)
-    label = "network" if result.network.outputs == 1 else f"output {output}"
+    label = output_label(result, output) or "network"
     if where.dimension == 2:
         return _image(result, ax, _on_grid(result, output, subtract=False), label, cmap="viridis")
     ax = _labelled(result, ax)
@@ -36,7 +39,7 @@ def plot_function(result: Inspection, ax: Axes | None = None, output: int | None
     if result.target:
         formula = result.target(where.points(places[:, None]))[:, output]
         _curve(ax, places, formula, color="#bdbdbd", linewidth=4, label="formula")
-    _curve(ax, places, values, color=BUILT, linewidth=1.3, label=label)
+    _curve(ax, places, values, color=BUILT, linewidth=1.3, label="network")
     found = result.partition
     if found and found.begins_piece is not None and 1 < found.begins_piece.sum() <= _MARKED_KINKS:
         kinks = 2 * np.flatnonzero(found.begins_piece)[1:]
@@ -47,11 +50,11 @@ def plot_function(result: Inspection, ax: Axes | None = None, output: int | None
     return ax
 
 
-def plot_error(result: Inspection, ax: Axes | None = None, output: int | None = None) -> Axes:
+def plot_error(result: Inspection, ax: Axes | None = None, output: int | str | None = None) -> Axes:
     where, output = _slice(result), _output(result, output)
     if result.target is None or (worst := result.worst) is None:
         raise InputError("There is no error to draw. Pass a formula as `against`.")
-    label = "network − formula" + (f", output {output}" if result.network.outputs > 1 else "")
+    label = error_label(result, output)
     mark: dict[str, Any] = {"markersize": 9, "markerfacecolor": "none", "markeredgewidth": 1.8}
     mark |= {"label": "worst point", "clip_on": False, "zorder": 5}
     if where.dimension == 2:
@@ -111,7 +114,20 @@ def _slice(result: Inspection) -> Slice:
     return result.scope.slice
 
 
-def _output(result: Inspection, output: int | None) -> int:
+def output_label(result: Inspection, output: int) -> str:
+    """The output's name, or nothing for a single one that has none."""
+    return (
+        "" if result.output_names == ("f",) else plain(shortened(result.output_names[output], 30))
+    )
+
+
+def error_label(result: Inspection, output: int) -> str:
+    return ", ".join(filter(None, ["network − formula", output_label(result, output)]))
+
+
+def _output(result: Inspection, output: int | str | None) -> int:
+    if isinstance(output, str):
+        return result.output_names.index(one_of("output", output, *result.output_names))
     if output is None:
         return result.worst.output if result.worst else 0
     return whole("output", output, 0, result.network.outputs - 1)

@@ -78,6 +78,8 @@ def answered(result: Inspection, ranges: Ranges, question: Question, effort: Eff
     is_decided = question.tolerance is None or result.holds is not None
     if isinstance(error, ProvenError) and is_decided and not question.certify:
         return result
+    if result.was_interrupted:
+        return result.noting(*[_unwritten(question)] * bool(question.certify))
     try:
         to_certify = question.certify is not None
         search = Search(network, target, scope, ranges, question.tolerance, effort, to_certify)
@@ -97,10 +99,14 @@ def answered(result: Inspection, ranges: Ranges, question: Question, effort: Eff
     if question.certify is None:
         return result
     if found.limited_by == "interrupt" or (question.tolerance and not found.holds):
-        return result.noting(f"No certificate was written to {question.certify}.")
+        return result.noting(_unwritten(question))
     certified = found.certified()
     certified.save(question.certify)
     return replace(result, certified=certified, certified_file=question.certify)
+
+
+def _unwritten(question: Question) -> str:
+    return f"No certificate was written to {question.certify}."
 
 
 def _why_open(found: ErrorSearch) -> str:
@@ -108,8 +114,9 @@ def _why_open(found: ErrorSearch) -> str:
     if found.limited_by == "interrupt":
         return f"The proof was interrupted before {aim}. Both ends still hold."
     if found.limited_by == "work":
+        boxes = "1 box" if found.boxes == 1 else f"{found.boxes:,} boxes"
         return (
-            f"The work limit was reached after {found.boxes:,} boxes, before {aim}. Both ends "
+            f"The work limit was reached after {boxes}, before {aim}. Both ends "
             f"still hold. Raise {option('max_work')}, or inspect a smaller box."
         )
     return (

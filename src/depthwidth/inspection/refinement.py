@@ -57,8 +57,11 @@ class Refinement:
         self.totals = Totals()
         self.ran_out = False
 
-    def run(self, found: Partition, max_work: int) -> None:
-        """Bound every region, and then spend at most about `max_work` on halving."""
+    def rounds(self, found: Partition, max_work: int) -> Iterator[int]:
+        """Bound every region, and then spend at most about `max_work` on halving.
+
+        It yields the work so far whenever `totals` has new bounds.
+        """
         rows, arithmetic = found.simplices, self._arithmetic
         simplices, bounds = self._absorb(
             Simplices.of(found, rows[part], found.shares[part], arithmetic)
@@ -66,6 +69,7 @@ class Refinement:
         )
         children, work = 2**found.dimension, 0
         cost = children * arithmetic.cost
+        yield work
         while (chosen := self._choose(bounds, work, cost, max_work)).any():
             parents, patches = simplices.take(chosen), self._modeller.patches
             simplices, bounds = self._absorb(
@@ -80,6 +84,7 @@ class Refinement:
             cost = children * arithmetic.cost + patch_work // len(parents)
             work += children * arithmetic.cost * len(parents) + patch_work + _WORK_PER_ROUND
             work += len(simplices) // 16
+            yield work
 
     def _choose(self, bounds: Bounds, work: int, cost: int, max_work: int) -> Array:
         """The simplices to halve next, at `cost` each."""

@@ -52,6 +52,14 @@ class Inspection:
         return replace(self, notes=(*self.notes, *notes))
 
     @property
+    def output_names(self) -> tuple[str, ...]:
+        """The model's names for the outputs, or else the network's own, or else f[0], f[1]."""
+        count = self.network.outputs
+        unnamed = ("f",) if count == 1 else tuple(f"f[{i}]" for i in range(count))
+        known = self.target.formula.output_names if self.target else (), self.network.output_names
+        return next((names for names in known if names and names != unnamed), unnamed)
+
+    @property
     def regions(self) -> int | None:
         """Activation regions with interior."""
         return self.partition.regions if self.partition else None
@@ -100,7 +108,8 @@ class Inspection:
 
     @property
     def was_interrupted(self) -> bool:
-        return self.search is not None and self.search.limited_by == "interrupt"
+        proofs = self.search, self.error if isinstance(self.error, ProvenError) else None
+        return any(proof and proof.limited_by == "interrupt" for proof in proofs)
 
     @property
     def mse(self) -> float | None:
@@ -164,7 +173,8 @@ class Inspection:
             return {}
         summary = {"sup_error": upper, "sup_error_lower": lower, "boxes": search.boxes}
         if isinstance(self.error, ProvenError):
-            return summary | self.worst.summary()
+            limit = search.limited_by or self.error.limited_by
+            return {**summary, **self.worst.summary(), "limited_by": limit}
         return {
             **summary,
             **self.worst.summary(),
@@ -204,7 +214,7 @@ class Inspection:
         if self.tolerance:
             verdicts = {True: "holds (proven)", False: "FAILS at the point below (proven)"}
             verdict = "is not decided" if self.holds is None else verdicts[self.holds]
-            facts.append(("Tolerance", f"{_in_words(self.tolerance)} {verdict}"))
+            facts.append(("Tolerance", f"{_in_words(self.tolerance, self.output_names)} {verdict}"))
         sup, mse = self.error.described()
         if self.search and self.sup_error is not None:
             ends = rounded_down(self.sup_error_lower or 0, 5), rounded_up(self.sup_error, 5)
@@ -224,8 +234,7 @@ class Inspection:
         point = zip(self.scope.hull.names, worst.point, strict=True)
         place = abridged([f"{name}={value:.10g}" for name, value in point], 24)
         if self.network.outputs > 1:
-            names = self.network.output_names
-            place += f", in output {names[worst.output] if names else worst.output}"
+            place += f", in output {self.output_names[worst.output]}"
         if self.holds is False:
             place += f", with an error of at least {rounded_down(worst.error, 5)}"
         facts.append(("Worst point", place))
@@ -234,8 +243,8 @@ class Inspection:
             facts.append(("Certified", f"{self.certified_file}. {statement}"))
         return facts
 
-    def plot_function(self, ax: "Axes | None" = None, output: int | None = None) -> "Axes":
-        """The network on its line or plane. `output` is the worst one unless given."""
+    def plot_function(self, ax: "Axes | None" = None, output: int | str | None = None) -> "Axes":
+        """The network on its line or plane. `output` is a name or place; by default the worst."""
         from depthwidth.inspection.plots import plot_function
 
         return plot_function(self, ax, output)
@@ -246,7 +255,7 @@ class Inspection:
 
         return plot_regions(self, ax)
 
-    def plot_error(self, ax: "Axes | None" = None, output: int | None = None) -> "Axes":
+    def plot_error(self, ax: "Axes | None" = None, output: int | str | None = None) -> "Axes":
         """The network less the formula, with the worst point marked."""
         from depthwidth.inspection.plots import plot_error
 
@@ -281,13 +290,14 @@ class Inspection:
     __repr__ = __str__
 
 
-def _in_words(tolerance: Tolerance) -> str:
+def _in_words(tolerance: Tolerance, names: tuple[str, ...]) -> str:
     """As "0.01 + 0.001·|f|", once if all outputs have the same."""
     texts = [
         " + ".join([f"{eps!r}"] * bool(eps) + [f"{rtol!r}·|f|"] * bool(rtol))
         for eps, rtol in zip(tolerance.eps, tolerance.rtol, strict=True)
     ]
-    return texts[0] if len(set(texts)) == 1 else f"{abridged(texts)}, in turn,"
+    named = [f"{text} for {name}" for text, name in zip(texts, names, strict=True)]
+    return texts[0] if len(set(texts)) == 1 else abridged(named)
 
 
 def _at_most(count: int) -> str:

@@ -108,8 +108,8 @@ def choose_scope(
         )
     elif through is not None:
         target = read_target(formula, dict.fromkeys(_declarations(network), "0:1"), **options)
-    elif stated and all(abs(end) <= _LARGEST_STATED for ends in stated for end in ends):
-        target = read_target(formula, _stated_box(network, stated, fixed), **options)
+    elif own := stated_box(network, stated, fixed):
+        target = read_target(formula, own, **options)
         labels = network.input_names
     elif against is None and not fixed:
         return None, None
@@ -193,8 +193,12 @@ def _widened(box: Mapping[str, Any], fixed: dict[str, Fraction]) -> Mapping[str,
     return widened
 
 
-def _stated_box(network: Network, stated: FloatBox, fixed: dict[str, Fraction]) -> dict[str, str]:
-    """A header's ranges as a box. An input whose range is a single number joins `fixed`."""
+def stated_box(
+    network: Network, stated: FloatBox | None, fixed: dict[str, Fraction]
+) -> dict[str, str] | None:
+    """A file's ranges as a box, if finite. An input whose range is one number joins `fixed`."""
+    if not stated or any(abs(end) > _LARGEST_STATED for ends in stated for end in ends):
+        return None
     box, remaining = {}, iter(stated)
     for declaration in _declarations(network):
         stem, _, size = declaration.removesuffix("]").partition("[")

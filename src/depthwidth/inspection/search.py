@@ -43,7 +43,7 @@ _SAMPLES, _CLIMBS = 2048, 12
 
 
 class Progress(NamedTuple):
-    """The ends so far, and the boxes that were bounded to get them."""
+    """The ends so far, and the boxes or cells that were bounded to get them."""
 
     lower: float
     upper: float

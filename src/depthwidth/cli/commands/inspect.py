@@ -98,9 +98,11 @@ def command(
     if result.was_interrupted:
         raise typer.Exit(130)
     if certify and not result.certified:
-        cause = "passes" if result.holds is False else "is not proven to be within"
+        cause = "exceeds" if result.holds is False else "is not proven to be within"
+        ran_out = result.search and result.search.limited_by == "work"
         raise InputError(
-            f"{certify} was not written: the error {cause} the tolerance. Allow a larger one."
+            f"{certify} was not written: the error {cause} the tolerance. "
+            + ("Raise --max-work, or allow a larger error." if ran_out else "Allow a larger one.")
         )
 
 
@@ -116,10 +118,13 @@ def _progress_line() -> Iterator[Callable[["Progress"], None]]:
         if time.monotonic() >= due:
             due = time.monotonic() + pause
             ends = f"{rounded_down(now.lower, 4)} to {rounded_up(now.upper, 4)}"
-            line = f"Error {ends} after {now.boxes:,} of at most {now.most_boxes:,} boxes"
+            line = f"Error {ends} so far. Work: {now.boxes:,} of at most {now.most_boxes:,}"
             print(clear + line, end="" if in_place else "\n", file=sys.stderr, flush=True)
 
     try:
         yield show
+    except KeyboardInterrupt:
+        print(f"{clear}Interrupted.", file=sys.stderr)
+        raise typer.Exit(130) from None
     finally:
         print(clear, end="", file=sys.stderr)
