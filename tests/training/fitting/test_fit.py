@@ -48,7 +48,7 @@ def test_an_error_out_of_reach_names_what_was_reached_and_writes_nothing(cli, tm
     outcome = cli(*SQUARE, "--eps", "1e-4", "--max-depth", "1", "-o", "net.onnx", "--json")
     assert (outcome.status, outcome.out) == (2, "")
     # The best line is 1/8 from x².
-    assert "a proven error of 0.12" in outcome.err
+    assert "a proven error of 0.12" in outcome.err and "raise --max-depth," in outcome.err
     assert (tmp_path / "net.onnx").read_text() == "mine"
 
 
@@ -84,6 +84,37 @@ def test_a_certified_start_brings_its_target_and_shrinks_to_a_looser_error():
     network = depthwidth.fit(eps=0.02, start=built, effort=0.1)
     assert network.neurons <= 3 < built.neurons
     assert np.abs(network(LINE) - LINE**2).max() <= network.bound <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("given", "formula", "box"),
+    [({"formula": "x^3"}, "x^3", "0:1"), ({"box": {"x": "0:2"}}, "x^2", "0:2")],
+)
+def test_a_start_keeps_its_type_and_whatever_of_its_target_is_not_given(given, formula, box):
+    built = depthwidth.build("x^2", UNIT, 0.05, max_depth=2, dtype="float32")
+    network = depthwidth.fit(start=built, effort=0.01, **given)
+    target = network.certificate.target
+    assert (list(target["formulas"]), target["inputs"][0]["box"]) == ([formula], box)
+    assert network.dtype == "float32"
+
+
+def test_a_start_on_another_box_keeps_its_models_names_and_steps():
+    model = "x in 0:1\na = 2\nx_next = a*x\noutput x_next eps 1e-6"
+    built = depthwidth.build(model=model, unroll=2)
+    network = depthwidth.fit(start=built, box={"x": (1, 2)}, const={"a": 3}, effort=0.01)
+    assert network.output_names == built.output_names
+    assert abs(network([[2.0]])[0, 0] - 3 * 3 * 2) <= network.bound < 1
+
+
+def test_a_start_from_a_sweep_brings_its_box():
+    start = Network(ONE_NEURON, input_names=("T",), input_ranges={"T": (1.0, 2.5)})
+    network = depthwidth.fit("log(T)", start=start, effort=0.01)
+    assert network.certificate.target["inputs"][0]["box"] == "1:2.5"
+
+
+def test_a_width_that_was_too_little_is_named():
+    with pytest.raises(UnreachableError, match="raise max_width or max_depth,"):
+        depthwidth.fit("x^2", UNIT, 1e-4, max_width=2, max_depth=2, effort=0.01)
 
 
 def test_a_start_whose_certificate_cannot_be_beaten_comes_back():
@@ -138,7 +169,7 @@ def test_bad_arguments_are_refused_before_any_training(keywords, words):
         depthwidth.fit(**arguments, progress=pytest.fail)
 
 
-@pytest.mark.parametrize("output", ["net.nnet", "missing/net.onnx", "."])
+@pytest.mark.parametrize("output", ["net.nnet", "net.pt", "missing/net.onnx", "."])
 def test_a_file_that_cannot_be_written_is_refused_before_any_training(cli, monkeypatch, output):
     monkeypatch.setattr("depthwidth.training.fitting.fit", pytest.fail)
     assert cli(*SQUARE, "--eps", "0.1", "-o", output).status == 2

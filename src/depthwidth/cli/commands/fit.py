@@ -28,7 +28,13 @@ def command(
     unroll: options.UnrollFlag = None,
     max_depth: Annotated[int | None, flag("Hidden layers plus the output layer, at most.")] = None,
     max_width: Annotated[int | None, flag("Neurons in a layer, at most.")] = None,
-    dtype: options.DtypeFlag = "float64",
+    dtype: Annotated[
+        str | None,
+        flag(
+            "The type that the bound is proven for. Default: the start's, or float64.",
+            "float64|float32",
+        ),
+    ] = None,
     seed: Annotated[int, flag("The same seed gives the same network.")] = 0,
     effort: Annotated[float, flag("Multiplies the steps of training and of the search.")] = 1,
     max_work: Annotated[int | None, flag("The most boxes that one proof may bound.")] = None,

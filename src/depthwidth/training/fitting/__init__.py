@@ -13,14 +13,20 @@ from depthwidth.core.arguments import one_of, option
 from depthwidth.core.errors import CheckFailed, UnreachableError
 from depthwidth.core.printing import rounded_down, rounded_up
 from depthwidth.exchange.reading import read
-from depthwidth.exchange.targets import ModelSource, read_target
+from depthwidth.exchange.targets import ModelSource
 from depthwidth.network import Network
-from depthwidth.target import Target
 from depthwidth.training.fitting.minimax import HIGH_POWERS, levelled
 from depthwidth.training.fitting.moves import Trainer, layers_text
 from depthwidth.training.fitting.problem import Problem
 from depthwidth.training.fitting.proving import Outcome, Prover
-from depthwidth.training.fitting.request import Request, Work, read_request
+from depthwidth.training.fitting.request import (
+    MAX_WIDTH,
+    USUAL_DEPTH,
+    Request,
+    Work,
+    read_request,
+    target_for,
+)
 from depthwidth.training.fitting.shapes import fewest_neurons
 from depthwidth.training.weights import Weights
 
@@ -45,7 +51,7 @@ def fit(
     unroll: int | None = None,
     max_depth: int | None = None,
     max_width: int | None = None,
-    dtype: str = "float64",
+    dtype: str | None = None,
     seed: int = 0,
     effort: float = 1,
     max_work: int | None = None,
@@ -55,7 +61,8 @@ def fit(
     """A trained network with a proven error: the smallest within `eps`, or the best at `hidden`.
 
     The target, `eps`, `rtol` and `dtype` are given as for `build`. `start` is a network to improve,
-    as anything that `load` reads; a certified one brings its own target.
+    as anything that `load` reads. Its type is the default, and so are any formula and box that it
+    carries.
 
     Work is counted in steps, which `effort` multiplies, so a `seed` gives the same network however
     slow the machine. A proof bounds at most `max_work` boxes, on `workers` processes. `progress`
@@ -64,10 +71,10 @@ def fit(
     The result has passed `check`. Raises UnreachableError, naming what was reached, if that is not
     within `eps` and `rtol`.
     """
-    start = None if start is None else read(start).network
-    if start and start.certificate and formula is None and model is None and not box:
-        formula = Target.from_json(start.certificate.target)
-    target = read_target(formula, box, None, const, model=model, net=net, unroll=unroll)
+    reading = None if start is None else read(start)
+    start = reading and reading.network
+    dtype = dtype or (start.dtype if start else "float64")
+    target = target_for(reading, formula, box, const=const, model=model, net=net, unroll=unroll)
     request = read_request(target, eps, rtol, hidden, start, max_depth, max_width)
     dtype = one_of("dtype", getattr(dtype, "__name__", str(dtype)), "float64", "float32")
     work = Work.read(seed, effort, max_work, workers)
@@ -134,6 +141,18 @@ def _smallest(prover: Prover, request: Request, start: Weights | None) -> Outcom
     return prover.tightest(found)
 
 
+def _more_room(hidden: Sequence[int], request: Request) -> str:
+    """What held the error up: the given shape, a limit that was met, or else the effort."""
+    if request.hidden is not None:
+        return f"Allow larger layers, raise {option('effort')}"
+    is_met = {
+        "max_width": request.max_width in hidden and request.max_width < MAX_WIDTH,
+        "max_depth": request.start is None and len(hidden) + 1 == request.max_depth < USUAL_DEPTH,
+    }
+    limits = [option(name) for name, met in is_met.items() if met] or [option("effort")]
+    return f"Allow a larger error, raise {' or '.join(limits)}"
+
+
 def _shortfall(outcome: Outcome, problem: Problem, request: Request, dtype: str) -> str:
     """What was reached in place of the tolerance, and what may reach that."""
     proof, tolerance = outcome.proof, request.tolerance
@@ -145,8 +164,9 @@ def _shortfall(outcome: Outcome, problem: Problem, request: Request, dtype: str)
     else:
         reached = f"an error of at least {rounded_down(seen)} times the tolerance (estimated)"
     if seen > 1:
-        limit = "larger layers" if request.hidden else "a larger error"
-        cure = f"Allow {limit}, raise {option('effort')}, or use build, which reaches more digits."
+        cure = (
+            f"{_more_room(proof.network.hidden, request)}, or use build, which reaches more digits."
+        )
     elif proof.limited_by == "work":
         cure = f"No point that we found errs by that much: raise {option('max_work')} to prove it."
     elif dtype == "float32":

@@ -1,8 +1,10 @@
 """What `fit` is asked for, checked before any time goes into training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from itertools import pairwise
+from typing import Any
 
 from depthwidth.compiler.jumps import find_jumps, refuse_jumps
 from depthwidth.core.arguments import listed, number, option, whole
@@ -10,11 +12,15 @@ from depthwidth.core.errors import InputError
 from depthwidth.core.pool import check_pool
 from depthwidth.core.printing import abridged, counted
 from depthwidth.core.tolerance import Tolerance
-from depthwidth.inspection.scope import in_order_of
+from depthwidth.exchange.result import Reading
+from depthwidth.exchange.targets import read_target
+from depthwidth.inspection.scope import in_order_of, stated_box
 from depthwidth.network import Network
+from depthwidth.network.float_box import trained_box
 from depthwidth.target import Target
 from depthwidth.target.formula.graph import is_indicator
 from depthwidth.target.formula.poles import proven_ranges
+from depthwidth.target.models.model import Model, stored_model
 from depthwidth.training.weights import ACTIVATIONS
 
 MAX_INPUTS, MAX_OUTPUTS = 32, 64
@@ -60,6 +66,27 @@ class Request:
     layers: tuple[int, ...]
     """The numbers of hidden layers that a search tries."""
     max_width: int
+    max_depth: int
+
+
+def target_for(start: Reading | None, formula: Any, box: Any, **others: Any) -> Target:
+    """The target. The start's own formula and box stand in for those that are not given."""
+    is_whole = isinstance(formula, Target | Model) or (formula is not None and box)
+    if start is None or is_whole or others["model"] is not None:
+        return read_target(formula, box, **others)
+    network = start.network
+    if network.certificate is None:
+        held: dict[str, Fraction] = {}
+        own = stated_box(network, start.box or trained_box(network), held)
+        return read_target(formula, box or (None if held else own), **others)
+    stored = network.certificate.target
+    if formula is None and not (box or any(others.values())):
+        return Target.from_json(stored)
+    model = stored_model(stored)
+    if formula is None:
+        formula, model = stored["formulas"], replace(model, outputs=stored.get("outputs", ()))
+        others["unroll"] = others["unroll"] or stored.get("unroll", {}).get("count")
+    return read_target(formula, box, **{**others, "model": model})
 
 
 def read_request(
@@ -106,7 +133,7 @@ def read_request(
     is_required = is_given or sizes is None
     if is_required:
         refuse_jumps(target, find_jumps(target), tolerance.eps, tolerance.rtol)
-    return Request(tolerance, is_required, sizes, first, layers, widest)
+    return Request(tolerance, is_required, sizes, first, layers, widest, deepest)
 
 
 def check_target(target: Target) -> None:
