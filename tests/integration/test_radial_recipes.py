@@ -32,7 +32,7 @@ def test_the_ball_recipe_separates_the_depths_and_resumes(cli, tmp_path):
 def test_the_l1_recipe_is_exact_at_depth_3_only(tmp_path):
     depthwidth.reproduce("l1-radial", output=tmp_path, quick=True, steps=1000, workers=1)
     summary = json.loads((tmp_path / "claims.json").read_text())
-    assert verdicts(summary) == ["asymptotic only", "holds", "holds"]
+    assert verdicts(summary) == ["asymptotic only", "holds", "holds", "holds"]
     (exact,) = summary["exact"]
     assert len(exact["hidden"]) == 2
     assert max(exact["hidden"]) <= 2 * exact["dimension"]

@@ -135,7 +135,9 @@ def test_a_network_never_replaces_a_file_of_its_model(command, output, cli):
         random_network(0, (1, 2, 1)).save(name)
     before = Path(output).read_bytes()
     outcome = cli(*command, output, "--model", "m.txt")
-    assert outcome.status == 2 and "would replace the input" in outcome.err
+    is_no_network = output.endswith(".csv") and command[0] != "inspect"
+    cause = "networks are saved as" if is_no_network else "would replace the input"
+    assert outcome.status == 2 and cause in outcome.err
     assert Path(output).read_bytes() == before
 
 

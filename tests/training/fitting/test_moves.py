@@ -47,7 +47,7 @@ def test_a_spike_that_sampling_misses_is_found_by_the_proof_and_trained_away():
     last = np.array([[1, *(np.array([1, -2, 1]) * 0.5 / width), -1 - offset]]) / spread
     weights, samples = Weights((np.array(first, float), last)), problem.drawn(1000)
     unaware = Candidate(weights, np.abs(samples.errors(weights)).max(), samples)
-    prover = Prover(replace(trainer, effort=0.03), "float64", None, 1)
+    prover = Prover(replace(trainer, effort=0.1), "float64", None, 1)
     assert unaware.error < problem.goal
     assert prover.proof(weights, problem.tolerance).holds is False
     assert prover.within_tolerance(unaware).proof.holds
