@@ -7,7 +7,7 @@ import pytest
 from build_oracle import run_exactly
 
 import depthwidth
-from depthwidth.compiler import Builder
+from depthwidth.compiler import Builder, search
 from depthwidth.compiler.constructions.curve import Curve
 from depthwidth.compiler.constructions.design import Style
 from depthwidth.compiler.constructions.polynomial import Polynomial
@@ -196,3 +196,16 @@ def test_a_periodic_function_is_folded():
 def test_long_multiplication_waits_for_a_late_factor():
     box = dict.fromkeys("abcd", "0:1")
     assert depthwidth.build("(a*b + c)*d", box, 1e-8, method="bits").width <= 8
+
+
+def test_a_shape_with_room_for_few_neurons_plans_no_large_network(monkeypatch):
+    largest, emit = [0], search.emit
+
+    def watched(planner, plan, *rest):
+        largest.append(plan.hinges)
+        return emit(planner, plan, *rest)
+
+    monkeypatch.setattr(search, "emit", watched)
+    builder = Builder(make_target("x*y", {"x": (-1, 1), "y": (-1, 1)}))
+    assert builder.attempt(Request(1e-8, max_depth=3, max_width=10)) is None
+    assert max(largest) <= 20

@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from depthwidth.compiler.families import growing
+from depthwidth.compiler.forms.survey import Survey, sample_points
 from depthwidth.compiler.request import MAX_NEURONS, Request
 from depthwidth.compiler.search import Compiler
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError, UnreachableError
+from depthwidth.core.printing import rounded_up
 from depthwidth.core.tolerance import Tolerance
 from depthwidth.network import Network
 from depthwidth.network.limits import MAX_PARAMETERS
@@ -18,6 +20,7 @@ from depthwidth.target.formula.graph import jumps
 
 # Advice names only networks that were really built, so it keeps to those that build quickly.
 _QUICK_NEURONS = 5_000
+_LOOSE = 1e6
 _LIMITS = f"the limits of {MAX_NEURONS:,} neurons and {MAX_PARAMETERS:,} stored weights"
 _JUMPS = (
     "Jumps on different variables add up, and branches that cannot be proven to meet count as a "
@@ -37,6 +40,8 @@ def refuse_overflow(compiler: Compiler, dtype: str) -> None:
 
 
 def explain(compiler: Compiler, request: Request) -> UnreachableError:
+    if cause := _loose_range(compiler, request):
+        return UnreachableError(cause)
     free = replace(request, max_depth=None, max_width=None)
     unlimited = compiler.smallest(free) if free != request else None
     if unlimited is None:
@@ -50,6 +55,26 @@ def explain(compiler: Compiler, request: Request) -> UnreachableError:
         f"{_shape(request.max_depth, request.max_width)}. It works with "
         f"{_shapes(compiler, quick, unlimited.network)}; or loosen {_keyword(request)}."
     )
+
+
+def _loose_range(compiler: Compiler, request: Request) -> str | None:
+    """A message, if an output is past rounding only because its proven range is far too wide."""
+    target, formula = compiler.target, compiler.target.formula
+    assert target.box is not None
+    allowed = request.allowed(target.outputs)
+    with np.errstate(all="ignore"):
+        seen = np.abs(Survey(formula, sample_points(target.box)).results).max(axis=0)
+    for at, (name, node) in enumerate(zip(formula.output_names, formula.outputs, strict=True)):
+        proven, most = float(compiler.ranges[node].magnitude), float(seen[at])
+        error = allowed.eps[at] + allowed.rtol[at] * most
+        if _LOOSE * request.roundoff * most < error < request.roundoff * proven:
+            return (
+                f"The output {name} can only be proven to stay under {rounded_up(proven)}, though "
+                f"no sample passes {rounded_up(most)}, and rounding at that size is past "
+                f"{_goal(request)}. Proven ranges widen with each step of a long chain. Use fewer "
+                f"steps or a smaller box, or build the steps separately."
+            )
+    return None
 
 
 def _goal(request: Request) -> str:
@@ -96,12 +121,9 @@ def _accuracy(compiler: Compiler, request: Request) -> str:
     highest = min(max(lowest, compiler.size) * 100, 1e300)
     for decade in range(math.floor(math.log10(lowest)), math.ceil(math.log10(highest))):
         if compiler.smallest(replace(request, eps=float(f"1e{decade + 1}"))):
-            steps = (float(f"{digit}e{decade}") for digit in (2, 5, 10))
-            reached = next(
-                eps
-                for eps in steps
-                if eps > request.eps and compiler.smallest(replace(request, eps=eps))
-            )
+            *finer, coarse = (float(f"{digit}e{decade}") for digit in (2, 5, 10))
+            tries = (replace(request, eps=eps) for eps in finer if eps > request.eps)
+            reached = next((one.eps for one in tries if compiler.smallest(one)), coarse)
             wider = f"; or use {option('dtype', 'float64')}" if request.dtype == "float32" else ""
             return (
                 f"An error of {request.eps:g} cannot be proven for this formula and box in "

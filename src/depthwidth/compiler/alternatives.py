@@ -19,6 +19,7 @@ from depthwidth.target.formula.graph import Formula
 
 # The written form is not searched if it is estimated at this many times a network already found.
 _HOPELESS = 3.0
+_SMALL = 3_000
 
 
 class Alternatives:
@@ -40,15 +41,23 @@ class Alternatives:
         """The best network, and the compiler of the graph that it was proven on."""
         found = None
         if request.max_depth and request.method != "bits" and self._ridges:
-            shallow = self._ridges.smallest(request)
-            found = (shallow, self._ridges) if shallow else None
-        most = found[0].network.neurons if found else request.max_neurons
-        found = self._best_form(replace(request, max_neurons=most)) or found
+            # A huge network in one form is slow to find, and wasted if another has a small one.
+            for most in sorted({min(_SMALL, request.max_neurons), request.max_neurons}):
+                found = found or self._ridges_or_better(replace(request, max_neurons=most))
+        else:
+            found = self._best_form(request)
         if request.prefer != "weights":
             return found
         # That search goes by an estimate, so the usual network is kept as a rival.
         rivals = filter(None, (found, self.smallest(replace(request, prefer="size"))))
         return min(rivals, key=lambda rival: rival[0].network.parameters, default=None)
+
+    def _ridges_or_better(self, request: Request) -> tuple[Proven, Compiler] | None:
+        assert self._ridges is not None
+        if (shallow := self._ridges.smallest(request)) is None:
+            return self._best_form(request)
+        smaller = self._best_form(replace(request, max_neurons=shallow.network.neurons))
+        return smaller or (shallow, self._ridges)
 
     def _best_form(self, request: Request) -> tuple[Proven, Compiler] | None:
         first, (rewritten, written_cost) = self.first(request), self._rewritten(request)

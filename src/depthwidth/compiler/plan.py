@@ -25,6 +25,7 @@ class Plan:
     """A design for each operation, by its number. The figures are estimates."""
 
     designs: dict[int, Design]
+    prices: dict[int, float]
     error: float
     rounding: float
     """In units of the type's roundoff."""
@@ -94,7 +95,7 @@ class Planner:
         self, styles: Sequence[Style], budget: float
     ) -> Generator[Plan, None, Plan | None]:
         """The plan at the lowest price that meets the budget. Yields smaller plans on the way."""
-        found = Plan({}, 0.0, 0.0)
+        found = Plan({}, {}, 0.0, 0.0)
         for part in self._parts:
             adjustable = any(self.operations[number].approximate for number in part)
             low, below = -math.inf, None
@@ -118,8 +119,9 @@ class Planner:
                 else:
                     low, below = middle, trial
             found.designs.update(plan.designs)
+            found.prices.update(plan.prices)
             error, rounding = max(found.error, plan.error), max(found.rounding, plan.rounding)
-            found = Plan(found.designs, error, rounding)
+            found = replace(found, error=error, rounding=rounding)
         return found
 
     def _at(self, part: Sequence[int], styles: Sequence[Style], exponent: float) -> Plan:
@@ -129,13 +131,29 @@ class Planner:
         known: dict[tuple[object, float, int], Design] = {}
         for number in reversed(part):
             construction, style = self.operations[number].construction, styles[number]
-            own = min(max(prices[number], _PRICES[0]), _PRICES[1])
+            own = prices[number] = min(max(prices[number], _PRICES[0]), _PRICES[1])
             if (key := (construction, own, style.levels)) not in known:
                 known[key] = construction.design(own, style)
             design = designs[number] = known[key]
             for at, source in self._sources[number]:
                 prices[source] += own * design.gains[at]
-        return self._totalled(part, designs)
+        return self._totalled(part, designs, prices)
+
+    def repeats(self, plan: Plan, styles: Sequence[Style]) -> bool:
+        """Whether these styles give the same sizes and errors at the plan's prices."""
+        for number, old in plan.designs.items():
+            new = self.operations[number].construction.design(plan.prices[number], styles[number])
+            if (new.hinges, new.levels, new.error) != (old.hinges, old.levels, old.error):
+                return False
+        return True
+
+    def layers(self, plan: Plan) -> int:
+        """The hidden layers on the plan's longest path."""
+        finished: dict[int, int] = {}
+        for number in sorted(plan.designs):
+            start = max((finished[source] for _, source in self._sources[number]), default=0)
+            finished[number] = start + plan.designs[number].levels
+        return max(finished.values(), default=0)
 
     def measured(self, plan: Plan) -> Plan:
         """The same plan, with its errors taken from real fits instead of their trend."""
@@ -143,9 +161,11 @@ class Planner:
             number: replace(design, error=design.measure()) if design.measure else design
             for number, design in plan.designs.items()
         }
-        return self._totalled(range(len(self.operations)), designs)
+        return self._totalled(range(len(self.operations)), designs, plan.prices)
 
-    def _totalled(self, part: Sequence[int], designs: dict[int, Design]) -> Plan:
+    def _totalled(
+        self, part: Sequence[int], designs: dict[int, Design], prices: dict[int, float]
+    ) -> Plan:
         errors: dict[int, float] = {}
         roundings: dict[int, float] = {}
         for number in part:
@@ -162,7 +182,7 @@ class Planner:
             max((found[number] * weight for number, weight in ends), default=0.0)
             for found in (errors, roundings)
         )
-        return Plan(designs, error, rounding)
+        return Plan(designs, prices, error, rounding)
 
 
 def inexact_values(operations: Sequence[Operation]) -> set[int]:

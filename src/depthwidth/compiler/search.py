@@ -13,7 +13,8 @@ smallest always goes next, so the first network that is proven is the answer.
 import heapq
 from collections.abc import Generator, Iterator
 from dataclasses import replace
-from itertools import count
+from functools import partial
+from itertools import count, dropwhile
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -37,6 +38,9 @@ from depthwidth.target.formula.poles import proven_ranges
 _MOST_WASTED = 24_000
 _COST_OF_A_PROOF = 800
 _MOST_RETRIES = 24
+_FAR = 1000
+# Plans of one cut carry about as many values through each layer: at least this share of another's.
+_LEAST_CARRIED = 0.7
 # Making a network exact at a point at most doubles its error.
 _SHARES_BEFORE_EXACTNESS = (1.0, 0.75, 0.49)
 
@@ -89,6 +93,10 @@ class Compiler:
 
     def _within_width(self, request: Request) -> Proven | None:
         """The best network of any width, or if that is too wide, the best narrow one."""
+        if self._is_lost_in_rounding(request):
+            return None
+        room = (request.max_width or MAX_NEURONS) * request.max_layers
+        request = replace(request, max_neurons=min(request.max_neurons, room))
         found = _Search(self, replace(request, max_width=None)).run()
         is_past_reach = not request.tolerance and request.eps < 8 * request.roundoff * self.size
         is_helped = request.dtype == "float32" and request.method != "bits" and not is_past_reach
@@ -99,6 +107,16 @@ class Compiler:
             return found
         return _Search(self, request).run()
 
+    def _is_lost_in_rounding(self, request: Request) -> bool:
+        """Whether an approximated output's range is far too large for its allowed error."""
+        outputs, allowed = self.target.formula.outputs, request.allowed(self.target.outputs)
+        return any(
+            not rtol
+            and _FAR * eps < request.roundoff * float_up(self.ranges[output].magnitude)
+            and all(output in planner.inexact for planner in self.planners)
+            for output, eps, rtol in zip(outputs, allowed.eps, allowed.rtol, strict=True)
+        )
+
 
 class _Search:
     def __init__(self, compiler: Compiler, request: Request) -> None:
@@ -108,6 +126,8 @@ class _Search:
         self._tried: set[object] = set()
         self._wasted = {False: 0, True: 0}
         """Counted apart for conics, so that their failures leave the others their chance."""
+        self._carried: dict[Planner, float] = {}
+        """For each cut, the fewest neurons a layer that only carried values, in any layout."""
 
     def run(self) -> Proven | None:
         for planner in self._compiler.planners_for(self._request.tolerance):
@@ -136,14 +156,15 @@ class _Search:
         """Steps 3 to 5: the first network of this layering that is proven."""
         budget = self._request.eps
         for retry in range(_MOST_RETRIES):
-            if (plan := (yield from _plan(family, styles, budget))) is None:
+            if (plan := (yield from self._plan(family, styles, budget))) is None:
                 return None
             if retry == 0:
+                others = dropwhile(partial(family.planner.repeats, plan), shallower)
                 # With fewer layers, the same accuracy takes no fewer hinges.
-                self._enter(family, shallower, int(0.95 * plan.hinges) - 1)
+                self._enter(family, others, int(0.95 * plan.hinges) - 1)
             if plan.levels > self._request.max_layers:
                 return None
-            yield plan.hinges + max(0, plan.levels - 3), 0, 0
+            yield max(self._least(family, plan), plan.hinges + plan.levels - 3), 0, 0
             error = plan.error
             if error <= family.allowance(plan) * 2:
                 error = family.planner.measured(plan).error
@@ -159,6 +180,24 @@ class _Search:
             budget = plan.error * (1 - 1e-6 if close else min(shortfall, 0.998))
         return None
 
+    def _plan(self, family: Family, styles: Layering, budget: float) -> _Pausing[Plan]:
+        """Step 3: the smallest plan whose estimated error is within the budget."""
+        steps = family.planner.cheapest(styles, budget)
+        try:
+            while not family.is_hopeless(smaller := next(steps)):
+                yield self._least(family, smaller), 0, 0
+        except StopIteration as end:
+            plan: Plan | None = end.value
+            return None if plan is None or family.is_hopeless(plan) else plan
+        except OverflowError:
+            pass
+        return None
+
+    def _least(self, family: Family, plan: Plan) -> int:
+        """About the fewest neurons that the plan can be laid out in."""
+        carried = _LEAST_CARRIED * self._carried.get(family.planner, 0)
+        return plan.hinges + int(carried * max(family.planner.layers(plan) - 1, 0))
+
     def _attempt(
         self, family: Family, plan: Plan, error: float
     ) -> _Pausing[Proven | Literal["missed"]]:
@@ -172,7 +211,10 @@ class _Search:
             draft = emit(family.planner, plan, target, ranges, request.eps)
             if (layout := lay_out(draft.circuit, request)) is None:
                 return None
-            hidden = layout.hidden
+            hidden, planner = layout.hidden, family.planner
+            if request.max_width is None and len(hidden) > 1:
+                carried = max(sum(hidden) - plan.hinges, 0) / (len(hidden) - 1)
+                self._carried[planner] = min(carried, self._carried.get(planner, carried))
             yield size_of(layout, draft.circuit, request), max(hidden, default=0), len(hidden)
             if error > family.allowance(plan):
                 return "missed"
@@ -189,17 +231,3 @@ class _Search:
             return found
         family.correct(plan, error, found)
         return "missed"
-
-
-def _plan(family: Family, styles: Layering, budget: float) -> _Pausing[Plan]:
-    """Step 3: the smallest plan whose estimated error is within the budget."""
-    steps = family.planner.cheapest(styles, budget)
-    try:
-        while not family.is_hopeless(smaller := next(steps)):
-            yield smaller.hinges, 0, 0
-    except StopIteration as end:
-        plan: Plan | None = end.value
-        return None if plan is None or family.is_hopeless(plan) else plan
-    except OverflowError:
-        pass
-    return None

@@ -141,3 +141,9 @@ def test_a_file_that_clips_its_inputs_is_not_taken_silently(cli):
 def test_a_loop_that_leaves_its_domain_names_the_step():
     with pytest.raises(InputError, match="where x after 2 steps is -"):
         depthwidth.build("sqrt(x) - 0.5", {"x": (0.5, 1)}, 0.1, unroll=4)
+
+
+def test_a_loop_whose_ranges_run_away_is_refused_by_that_cause():
+    step = ["x + 1000*(abs(x + y) - abs(x + y + 1e-6)) + y^2", "y + abs(x - y)/100"]
+    with pytest.raises(InputError, match=r"no sample passes .*fewer steps"):
+        depthwidth.build(step, {"x": (-1, 1), "y": (-1, 1)}, 1e-3, unroll=8)

@@ -91,7 +91,7 @@ class Conic:
         depth = max(shape.levels for shape in shapes)
         rounding += sum(4 * q * shape.rounding for q, shape in zip(largest, shapes, strict=True))
         return Design(
-            key=("conic", pieces, rest, levels),
+            key=("conic", pieces, rest, min(levels, depth + 1)),
             hinges=pieces - (pieces == 1) + rest + carries,
             levels=(pieces > 1) + depth,
             error=error,
