@@ -189,3 +189,9 @@ def test_a_spline_that_jumps_or_ends_is_refused():
     with pytest.raises(InputError, match="last break of s"):
         build("s(x)", {"x": (0, 3)}, 0.1, const={"s": ending})
     assert build("s(x)", {"x": (0, 2)}, 0.1, const={"s": ending}).bound <= 0.1
+
+
+def test_swapped_arguments_get_a_warning():
+    box = {"x": (0, 1), "y": (100, 200)}
+    with pytest.warns(UserWarning, match="never enters its axis"):
+        read_target("interp2(y, x, [0, 1], [100, 200], [[1, 2], [3, 5]])", box)

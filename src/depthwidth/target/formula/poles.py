@@ -121,6 +121,9 @@ def _outside_domain(
     label, inner = formula.labels[position], formula.labels[operand]
     domain = domain_of(node)
     assert domain is not None
+    # The steps of a shorthand, such as the sine in cot(x), have no text of their own.
+    is_written = inner != label
+    inner = inner if is_written else "its divisor" if domain.poles else "its operand"
     cure = f"Choose a box on which {inner} stays {domain.wording}."
     samples = []
     for point in points:
@@ -145,7 +148,7 @@ def _outside_domain(
 
     proven = range_of(operand)
     fault = "may have a pole" if domain.poles else "may be undefined"
-    if not (domain.poles or domain.holes):
+    if is_written and not (domain.poles or domain.holes):
         cure += f" If it only touches the edge, write {_kept_inside(inner, domain)} in its place."
     return (
         f"{label} {fault} inside the box: all that could be proven is that {inner} lies in "

@@ -265,6 +265,8 @@ class _Parser:
         left, right = self._written(before), self._written(token)
         if token.kind == "symbol" and token.text in ")]":
             return self._error(f"This {right!r} matches no open bracket. Remove or pair it.")
+        if token.text == "," and "Piecewise" in self._text:
+            return self._error("Piecewise is read only from SymPy. In text, write where(c, a, b).")
         if token.text == ",":
             return self._error(
                 "Unexpected comma. Write decimals with a point, as 0.5, and a vector as [x, y]."

@@ -1,5 +1,6 @@
 """Look-up tables, written exactly with sums, `relu` and products. See docs/proofs/models.md."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
@@ -7,6 +8,7 @@ from itertools import pairwise
 
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import approximately
+from depthwidth.core.rigor import to_fraction
 from depthwidth.target.formula.arrays import Value, described, elementwise, entries, shape_of
 from depthwidth.target.formula.builder import MINUS_ONE, ONE, ZERO, GraphBuilder, Scalar, number
 from depthwidth.target.formula.limits import MAX_MAP_POINTS, MAX_TABLE_POINTS
@@ -33,6 +35,7 @@ def interp(builder: GraphBuilder, arguments: Sequence[Value]) -> Value:
             f"xs has {len(points)} points, but ys is {described(shape_of(ys))}. "
             "Give one value for each point."
         )
+    _warn_if_outside(builder, x, "xs", points)
     return elementwise(builder, partial(_look_up, builder, points, entries(ys)[::direction]), [x])
 
 
@@ -63,6 +66,8 @@ def interp2(builder: GraphBuilder, arguments: Sequence[Value]) -> Value:
             f"Z is {described(shape_of(grid))}. Give it {len(rows)} rows, one for each of xs, and "
             f"{len(columns)} columns, one for each of ys. Z.T swaps rows and columns."
         )
+    _warn_if_outside(builder, x, "xs", rows)
+    _warn_if_outside(builder, y, "ys", columns)
     values = [_numbers("Z", row) for row in grid[::down, ::across]]
     if len(rows) > len(columns):
         x, y, rows, columns, values = y, x, columns, rows, [*map(list, zip(*values, strict=True))]
@@ -98,6 +103,20 @@ def _axis(role: str, value: Value, most: int) -> tuple[list[Fraction], int]:
                 "Sort the table, and give each point once."
             )
     return points[::direction], direction
+
+
+def _warn_if_outside(builder: GraphBuilder, argument: Value, role: str, points: _Numbers) -> None:
+    """Only the end of the table would be read, which mostly means swapped arguments or units."""
+    for entry in entries(argument):
+        reach = builder.interval(entry) if entry.terms else None
+        if reach and not (points[0] < to_fraction(reach.hi) and to_fraction(reach.lo) < points[-1]):
+            warnings.warn(
+                f"In {builder.label}, an argument never enters its axis {role}, which runs from "
+                f"{approximately(points[0])} to {approximately(points[-1])}. Check the order of "
+                "the arguments, and their units.",
+                stacklevel=2,
+            )
+            return
 
 
 class _Hinges:
