@@ -37,6 +37,9 @@ def identical(ours, written, side):
         ("sqrt((x - cos(y))^2 + sin(y)^2)", "sqrt(1 + x^2 - 2*x*cos(y))", BOTH_SIGNS),
         ("tanh(x*(y + 1)) + max(x, y*x)", "tanh(x*y + x) + max(x*y, x)", BOTH_SIGNS),
         ("log(6)*sqrt(8)*x", "2*sqrt(2)*(log(2) + log(3))*x", BOTH_SIGNS),
+        ("sin(x - y + 1)", "sin(x + 1)*cos(y) - cos(x + 1)*sin(y)", BOTH_SIGNS),
+        ("cos(y)", "cos(x)*cos(x + y) + sin(-x)*sin(-x - y)", BOTH_SIGNS),
+        ("(cos(x - y/3) - cos(x + y/3))/2", "sin(x)*sin(y/3)", BOTH_SIGNS),
         ("log(x/3)/2 + log(1 + y/sqrt(x/3))", "log(sqrt(x/3) + y)", POSITIVE),
     ],
 )
@@ -56,6 +59,11 @@ def test_true_identities_are_proven(ours, written, side):
         ("sqrt(-x)*sqrt(-y)", "sqrt(x)*sqrt(y)", NEGATIVE),
         ("log(-x) + log(-y)", "log(x) + log(y)", NEGATIVE),
         ("sin(x + y)", "sqrt(1 - cos(x + y)^2)", BOTH_SIGNS),
+        ("sin(x + y)", "sin(x)*cos(y) - cos(x)*sin(y)", BOTH_SIGNS),
+        ("cos(x + y)", "cos(x)*cos(y) + sin(x)*sin(y)", BOTH_SIGNS),
+        ("sin(-x)", "sin(x)", BOTH_SIGNS),
+        ("sin(2*x)", "sin(x)", BOTH_SIGNS),
+        ("sin(x)", "sin(x + log(y) - log(y))", BOTH_SIGNS),
         ("x", "x + 0*asin(y)", BOTH_SIGNS),
         ("x + log(1 + exp(y - x))", "log(exp(x) + exp(y) + 1e-30)", BOTH_SIGNS),
         ("max(x, y)", "max(x, -y)", BOTH_SIGNS),
@@ -97,6 +105,23 @@ def _value(text, x, y):
         return function_of(text)(x, y)
     except (ZeroDivisionError, OverflowError):
         return None
+
+
+def test_random_products_of_waves_pass_just_when_their_values_agree():
+    rng, passed = random.Random(0), 0
+    angles = ["x", "-x", "y", "-y", "x*y", "x + y", "y - 1"]
+    points = [(mp.mpf(3) / 7, mp.mpf(-5) / 11), (mp.mpf(13) / 8, mp.mpf(9) / 10)]
+    for _ in range(300):
+        a, b = rng.sample(angles, 2)
+        f, g, h = rng.choices(["sin", "cos"], k=3)
+        s, t = rng.choices("+-", k=2)
+        pair = f"({s}{h}({a} + ({b})) {t} {h}({a} - ({b})))/2", f"{f}({a})*{g}({b})"
+        if identical(*pair, BOTH_SIGNS):
+            passed += 1
+            assert all(
+                abs(function_of(pair[0])(*p) - function_of(pair[1])(*p)) < 1e-30 for p in points
+            )
+    assert passed > 15
 
 
 def test_a_huge_expansion_gives_up_at_once():

@@ -38,6 +38,8 @@ CASES = {
         lambda x, a, b: (x * E(a) - E(b)) / (E(a) + E(b)),
         120,
     ),
+    "sin(a)*cos(b) + cos(a)*sin(b)": (dict.fromkeys("ab", (-1, 1)), lambda a, b: mp.sin(a + b), 20),
+    "(v*cos(h))^2 + (v*sin(h))^2": ({"v": (0, 2), "h": (-3, 3)}, lambda v, h: v * v, 14),
     "x*y + x*z - x*y^2": (dict.fromkeys("xyz", (-1, 1)), lambda x, y, z: x * (y + z - y * y), 45),
 }
 
@@ -57,6 +59,7 @@ def test_a_tame_result_of_wild_steps_builds_and_holds(text, tmp_path):
     [
         ("sqrt(x^2 - 2.001*x*y + y^2)", dict.fromkeys("xy", (-1, 1)), "undefined"),
         ("x*y/(x*z)", {"x": (0, 1), "y": (1, 2), "z": (-1, 2)}, "pole"),
+        ("cot(x) + sec(x)", {"x": (0, 1)}, "at x = 0, where its divisor is 0"),
         ("x^y", {"x": (0, 2), "y": (-1, 3)}, "undefined"),
         ("x^y", {"x": (-0.5, 2), "y": (1, 3)}, "undefined"),
     ],
@@ -64,3 +67,10 @@ def test_a_tame_result_of_wild_steps_builds_and_holds(text, tmp_path):
 def test_no_equal_form_hides_a_fault(text, box, cause):
     with pytest.raises(InputError, match=cause):
         depthwidth.build(text, box, 1e-3)
+
+
+def test_a_product_of_waves_is_a_sum_of_curves():
+    box = dict.fromkeys("ab", (-3, 3))
+    network = depthwidth.build("cos(a)*cos(b)", box, 1e-2, max_depth=2)
+    error = worst_error(network, lambda point: mp.cos(point[0]) * mp.cos(point[1]), [(-3, 3)] * 2)
+    assert network.depth == 2 and error <= network.bound <= 1e-2

@@ -5,6 +5,7 @@ parts. Each step of the written formula must then be shown to be defined too, so
 cannot hide a fault: x/x does not pass for 1 on a box that holds zero.
 """
 
+from collections.abc import Hashable
 from fractions import Fraction
 
 from depthwidth.checker.algebra import (
@@ -39,12 +40,18 @@ _ONE = Fraction(1)
 _UNIT: Sum = {(): _ONE}
 # Each unit is a few microseconds.
 _WORK, _WORK_PER_OPERAND = 400_000, 200
+_MOST_ANGLES = 5
 
 
 def are_identical(graph: Formula, written: Formula, box: Box, ranges: Ranges) -> bool:
     """Whether both are proven to be defined and equal on the box. `ranges` are the graph's."""
+    # Splitting angles can swell a sum that is simple without it, so that comes second.
+    return any(_agree(graph, written, box, ranges, splits) for splits in (False, True))
+
+
+def _agree(graph: Formula, written: Formula, box: Box, ranges: Ranges, splits: bool) -> bool:
     size = sum(len(operands(node)) for node in (*graph.nodes, *written.nodes))
-    reader = _Reader(Algebra(_WORK + _WORK_PER_OPERAND * size))
+    reader = _Reader(Algebra(_WORK + _WORK_PER_OPERAND * size), splits)
     algebra, fallback = reader.algebra, Ranges(written, box)
     bases = {node.base for node in graph.nodes if isinstance(node, Shortfall)}
     if bases and (any(map(jumps, graph.nodes)) or not bases <= _seldom_zero(graph)):
@@ -88,10 +95,10 @@ def _signs_of(interval: Interval) -> Signs:
 
 
 class _Reader:
-    """Turns nodes into sums. It knows the laws of exp, log, abs and sin, and of no others."""
+    """Turns nodes into sums. It knows the laws of exp, log, abs, sin and cos, and no others."""
 
-    def __init__(self, algebra: Algebra) -> None:
-        self.algebra = algebra
+    def __init__(self, algebra: Algebra, splits_angles: bool) -> None:
+        self.algebra, self._splits_angles = algebra, splits_angles
         self._names: dict[object, int] = {}
         self._defined: set[Node] = set()
 
@@ -123,11 +130,34 @@ class _Reader:
                 square = algebra.times(values[argument], values[argument])
                 algebra.learn(square, NONNEGATIVE)
                 return algebra.power(square, _ONE / 2)
-            case _, Call("sin", angle):
-                cosine = algebra.unknown(Call("cos", angle))
-                square = algebra.total([(_ONE, _UNIT), (-_ONE, algebra.times(cosine, cosine))])
-                return algebra.root_of(named, square)
+            case Call("sin" | "cos" as kind, argument), Call(_, name):
+                angle = values[argument]
+                splits = self._splits_angles and len(angle) <= _MOST_ANGLES
+                sine, cosine = self._waves_of_sum(angle) if splits else self._waves(name)
+                return sine if kind == "sin" else cosine
         return algebra.unknown(named)
+
+    def _waves(self, angle: Hashable) -> tuple[Sum, Sum]:
+        """The sine and cosine of the angle with this name, known only by sin² = 1 − cos²."""
+        algebra = self.algebra
+        cosine = algebra.unknown(("cos", angle))
+        square = algebra.total([(_ONE, _UNIT), (-_ONE, algebra.times(cosine, cosine))])
+        return algebra.root_of(("sin", angle), square), cosine
+
+    def _waves_of_sum(self, angle: Sum) -> tuple[Sum, Sum]:
+        """The sine and cosine of a sum, by the laws of addition, from those of its terms."""
+        total, times = self.algebra.total, self.algebra.times
+        sine, cosine = constant(Fraction(0)), _UNIT
+        for monomial, weight in sorted(angle.items()):
+            (own_sine, own_cosine), sign = (
+                self._waves((monomial, abs(weight))),
+                weight / abs(weight),
+            )
+            sine, cosine = (
+                total([(_ONE, times(sine, own_cosine)), (sign, times(cosine, own_sine))]),
+                total([(_ONE, times(cosine, own_cosine)), (-sign, times(sine, own_sine))]),
+            )
+        return sine, cosine
 
     def is_defined(self, node: Node, values: list[Sum]) -> bool:
         """Whether the operands' signs show it, or the same step has been met before."""

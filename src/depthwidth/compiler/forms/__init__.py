@@ -17,6 +17,7 @@ from depthwidth.compiler.forms.powers import lifted_from_zero
 from depthwidth.compiler.forms.ratios import regrouped, through_ratios
 from depthwidth.compiler.forms.rewriting import Recipe, Rewriting, Rule
 from depthwidth.compiler.forms.survey import Survey, sample_points
+from depthwidth.compiler.forms.waves import summed_waves
 from depthwidth.core.errors import InputError
 from depthwidth.target.box import Box
 from depthwidth.target.formula.graph import Formula, operands
@@ -29,11 +30,13 @@ _RULES: tuple[Rule, ...] = (
     completed_squares,
     factored_out,
     regrouped,
+    summed_waves,
 )
 _ROUNDS = 4
 # Counted in operands of the graphs that are tried, each some 50 microseconds.
 _WORK = 40_000
 _LEAST_SAVING = 2.0
+_WORTH_A_SEARCH = 0.98
 _LEFT_OUT = 0.25
 
 
@@ -59,9 +62,11 @@ def cheaper_forms(
     with np.errstate(all="ignore"):
         search = _Search(Survey(formula, sample_points(box)), tolerances, roundoff, _WORK // size)
         forms = [search.first, *search.lifted()]
+        needed = len(forms)
         while len(forms) <= _ROUNDS and (better := search.improved(forms[-1])):
             forms.append(better)
-    return forms
+    # Each form costs a search, which a saving within the estimate's own noise does not repay.
+    return forms if forms[-1].cost < _WORTH_A_SEARCH * forms[needed - 1].cost else forms[:needed]
 
 
 class _Search:

@@ -16,6 +16,7 @@ from depthwidth.target.formula.roots import euclidean_terms
 from depthwidth.target.formula.univariate import Terms, restrict, terms_of
 
 _CELLS = 256
+_WAVES, _FOLDED_WAVE = ("sin", "cos"), 0.04
 _END_SHARES = 2.0 ** -np.arange(10, 40, 5)
 
 
@@ -82,6 +83,9 @@ def _steps(survey: Survey, position: int) -> Iterator[_Step]:
 def _curve(survey: Survey, terms: Terms, argument: int) -> _Step:
     curve = restrict(survey.formula, terms, argument)
     slope, wiggle, spread = _shape(curve, survey.lows[argument], survey.highs[argument])
+    if len(terms) == 1 and any(survey.argument_of(name, *terms) is not None for name in _WAVES):
+        # A wave is folded, so its cost hardly grows with its range.
+        wiggle = min(wiggle, _FOLDED_WAVE * abs(float(*terms.values())))
     return _Step({argument: slope}, wiggle, spread, 1, _degree(curve))
 
 
