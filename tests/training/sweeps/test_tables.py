@@ -7,6 +7,7 @@ import pytest
 
 from depthwidth import inspect
 from depthwidth.core.errors import InputError
+from depthwidth.core.tables import read_table
 from depthwidth.network import Layer, Network
 from depthwidth.training.sweeps.noise import estimate_noise
 from depthwidth.training.sweeps.study import Study
@@ -85,7 +86,7 @@ def test_identifiers_and_dates_are_left_out_and_named(source, name, cell, kind):
 
 
 def test_words_that_look_alike_are_pointed_out(source):
-    (caution,) = source({"fuel": ["gas", "Gas."] * 20}).cautions
+    (caution,) = source({"fuel": ["gas", "Gas."] * 20}, categories="fuel").cautions
     assert "'fuel' look alike" in caution
 
 
@@ -276,3 +277,23 @@ def test_the_noise_is_found_even_by_way_of_a_poor_model(noise):
     data = Study({"data": (points, 50 * values)}).source.dataset()
     line = Network((Layer(np.array([[0.8, 0.5, 0]]), np.zeros(1)),))
     assert estimate_noise(data, line, [])["y"] == pytest.approx(50 * noise, rel=0.15, abs=0.02)
+
+
+def test_another_spelling_of_a_word_is_the_same_category(source):
+    fuel = {"fuel": ["gas", "oil"] * 18 + ["OIL", "oil.", "Gas", "ｏｉｌ"]}
+    found = source(fuel)
+    assert found.facts.categories == {"fuel": ["gas", "oil"]}
+    assert any("'OIL' as 'oil'" in note for note in found.facts.notes())
+    assert len(source(fuel, categories="fuel").facts.categories["fuel"]) == 6
+
+
+def test_words_are_matched_to_a_networks_inputs_in_any_case_unless_case_parts_them(tmp_path):
+    (tmp_path / "t.csv").write_text("x,gas\n1,AIR\n2,Co\n3,CO\n")
+    names = ["x", "gas=air", "gas=CO", "gas=Co"]
+    table = read_table(tmp_path / "t.csv", expect=names)
+    assert table.numbers([2, 3, 4]).tolist() == [[1, 0, 0], [0, 0, 1], [0, 1, 0]]
+
+
+def test_a_row_of_dashes_under_the_header_is_units(source):
+    found = source({"fuel": ["gas", "oil"] * 20}, units=["-", "", "-"])
+    assert sorted(joined(raw(found)[1])) == [*ROWS]

@@ -189,7 +189,8 @@ def _is_units(row: LineCells, numeric: frozenset[int]) -> bool:
     if len(units) == 1 and (len(cells) == 1 or "1" in cells):
         # One word, alone or beside a number, may as well be a bad cell.
         return any(cell.startswith(("[", "(")) for cell in cells)
-    return bool(units)
+    # A row of dashes and nothing else holds no data, whatever was meant by it.
+    return bool(units) or (len(cells) > 1 and {*cells} == {"-"} and not any(map(_unit, row)))
 
 
 def _names_above_units(upper: LineCells, lower: LineCells, numeric: frozenset[int]) -> bool:

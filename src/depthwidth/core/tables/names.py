@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 
 _INDEX = re.compile(r"(?<=\D)[ \[(.]{1,2}([0-9]+)[\])]?$")
 _UNIT = re.compile(r" ?[\[(][^\[\]()]*[\])]$")
@@ -18,6 +20,19 @@ def loose(name: str) -> str:
 def without_unit(name: str) -> str:
     """The loose form of "speed (m/s)" is that of "speed"."""
     return loose(_UNIT.sub("", loose(name)))
+
+
+def respellings(words: Iterable[str]) -> dict[str, str]:
+    """The commonest spelling, for each word that differs from it only as "OIL" or "oil." do."""
+    counts, usual = Counter(words), dict[str, str]()
+    ranked = sorted(counts, key=lambda word: (-counts[word], word))
+    found = {word: usual.setdefault(spelling(word), word) for word in ranked if word}
+    return {word: meant for word, meant in found.items() if word != meant}
+
+
+def spelling(word: str) -> str:
+    """The same for any letter case or width, and with or without a closing full stop."""
+    return unicodedata.normalize("NFKC", word).casefold().removesuffix(".")
 
 
 def divisions(name: str) -> list[tuple[str, str]]:

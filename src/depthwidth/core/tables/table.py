@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -15,7 +16,7 @@ from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import abridged
 from depthwidth.core.tables import numerals
-from depthwidth.core.tables.names import divisions, loose, without_unit
+from depthwidth.core.tables.names import divisions, loose, spelling, without_unit
 
 _NOT_PLAIN = {mark: re.compile(rf"[^-+0-9eE {mark}]") for mark in numerals.OTHER_MARK}
 _TOTAL = re.compile(r"\s*(grand |sub)?(totals?|sum|summe|gesamt|totale|totaal):?\s*", re.IGNORECASE)
@@ -116,7 +117,10 @@ class Table:
                         break
         table = self
         for column, known in wanted.items():
-            words = self.words(column, known=known)
+            # Two categories may differ only in case, as Co and CO do. Those must match exactly.
+            alike = Counter(map(spelling, known))
+            meant = {spelling(word): word for word in known if alike[spelling(word)] == 1}
+            words = [meant.get(spelling(word), word) for word in self.words(column, known=known)]
             for row, word in enumerate(words):
                 if word not in known:
                     raise InputError(

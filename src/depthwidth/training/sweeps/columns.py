@@ -12,65 +12,18 @@ from numpy.typing import NDArray
 
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
-from depthwidth.core.printing import abridged, counted
 from depthwidth.core.tables import MissingValue, Table, read_table
 from depthwidth.core.tables.dates import has_day, orders_in_time
 from depthwidth.core.tables.kinds import MAX_CATEGORIES, Kind, kind_of
+from depthwidth.core.tables.names import respellings
 from depthwidth.core.tables.numerals import is_number
 from depthwidth.core.tables.table import quoted
 from depthwidth.training.dataset import Floats64
+from depthwidth.training.sweeps.column_facts import ColumnFacts, doubt_about
 from depthwidth.training.sweeps.options import MAX_CELLS, Sampling, TableOptions
 
 # As numbers, 31012024 and 01022024 are in the wrong order.
 _YEAR_LAST = re.compile(r"[0-3]?\d[0-3]\d(?:19|20)\d\d")
-
-
-@dataclass(frozen=True)
-class ColumnFacts:
-    """How a table was read. Every mapping is by the name of a column.
-
-    `left_out` says what each omitted column holds, `filled` counts the cells that were set to
-    their mean, and `time` names the dates that ordered the rows. `sparse` lists the inputs that
-    are empty in most rows, if those rows were dropped. `gap_words` were taken for missing values.
-    """
-
-    units: dict[str, str] = field(default_factory=dict)
-    categories: dict[str, list[str]] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)
-    filled: dict[str, int] = field(default_factory=dict)
-    dropped_rows: int = 0
-    time: str | None = None
-    sparse: list[str] = field(default_factory=list)
-    gap_words: dict[str, list[str]] = field(default_factory=dict)
-
-    def notes(self) -> list[str]:
-        notes = [
-            f"{quoted(name)} became one input for each of {abridged([*map(quoted, words)])}."
-            for name, words in self.categories.items()
-        ]
-        if self.units:
-            units = [f"{quoted(name)} in {unit}" for name, unit in self.units.items()]
-            notes.append(f"The row under the header gives units: {abridged(units)}.")
-        if self.left_out:
-            named = ", ".join(f"{quoted(name)} ({kind})" for name, kind in self.left_out.items())
-            notes.append(f"Left out: {named}.")
-        notes += [_doubt(name, words) for name, words in self.gap_words.items()]
-        if self.dropped_rows:
-            notes.append(f"Dropped {counted(self.dropped_rows, 'row')} with a missing value.")
-        if self.sparse:
-            notes.append(
-                f"Most rows have no {abridged([*map(quoted, self.sparse)])}. To keep them, leave "
-                f"that out with {option('ignore')}."
-            )
-        if self.filled:
-            counts = ", ".join(
-                f"{count:,} in {quoted(name)}" for name, count in self.filled.items()
-            )
-            total = counted(sum(self.filled.values()), "missing cell")
-            notes.append(f"Filled {total} with the mean of the training rows: {counts}.")
-        if self.time:
-            notes.append(f"The latest rows by {quoted(self.time)} were held out.")
-        return notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,13 +71,6 @@ def _offer() -> str:
     )
 
 
-def _doubt(name: str, words: Sequence[str]) -> str:
-    return (
-        f"In {quoted(name)}, {' or '.join(map(quoted, words))} counts as missing. If it is a "
-        f"category, give {option('categories', [name])}."
-    )
-
-
 def _words(
     table: Table, column: int, asked: TableOptions, gaps: bool, doubts: dict[str, list[str]]
 ) -> list[str]:
@@ -136,7 +82,7 @@ def _words(
     try:
         return table.words(column, gaps)
     except MissingValue as error:
-        raise InputError(f"{error} {_offer()} {_doubt(name, doubtful)}") from error
+        raise InputError(f"{error} {_offer()} {doubt_about(name, doubtful)}") from error
 
 
 def _from_table(table: Table, asked: TableOptions, sampling: Sampling) -> Columns:
@@ -158,8 +104,17 @@ def _from_table(table: Table, asked: TableOptions, sampling: Sampling) -> Column
             f"{option('categories')}."
         ) from error
     doubts: dict[str, list[str]] = {}
-    words = {c: _words(table, c, asked, gaps, doubts) for c in kinds if c not in blocks}
-    groups = None if group is None else np.array(_words(table, group, asked, gaps, doubts), object)
+    respelled: dict[str, dict[str, str]] = {}
+
+    def labels(column: int) -> list[str]:
+        cells = _words(table, column, asked, gaps, doubts)
+        if column in map(table.find, asked.categories) or not (usual := respellings(cells)):
+            return cells
+        respelled[table.names[column]] = usual
+        return [usual.get(cell, cell) for cell in cells]
+
+    words = {column: labels(column) for column in kinds if column not in blocks}
+    groups = None if group is None else np.array(labels(group), object)
     categories = {column: sorted(set(cells) - {""}) for column, cells in words.items()}
     _check_categories(table, categories)
     for column, cells in words.items():
@@ -178,6 +133,7 @@ def _from_table(table: Table, asked: TableOptions, sampling: Sampling) -> Column
         left_out=left_out,
         time=time,
         gap_words=doubts,
+        respelled=respelled,
     )
     columns = Columns(
         np.hstack([blocks[column] for column in kinds]),

@@ -11,7 +11,7 @@ from depthwidth.network import Network
 from depthwidth.training.dataset import PerTarget
 from depthwidth.training.sweeps import wording
 from depthwidth.training.sweeps.analysis import Answer, answer
-from depthwidth.training.sweeps.columns import ColumnFacts
+from depthwidth.training.sweeps.column_facts import ColumnFacts
 from depthwidth.training.sweeps.goal import Choice, Goal
 from depthwidth.training.sweeps.runs import Run, Shape
 from depthwidth.training.sweeps.shapes import Hidden

@@ -19,7 +19,8 @@ from depthwidth.exchange.targets import read_target
 from depthwidth.target import Target
 from depthwidth.target.box import Box
 from depthwidth.training.dataset import Dataset, Floats64, Scaling
-from depthwidth.training.sweeps.columns import ColumnFacts, Columns, read_columns
+from depthwidth.training.sweeps.column_facts import ColumnFacts
+from depthwidth.training.sweeps.columns import Columns, read_columns
 from depthwidth.training.sweeps.options import (
     MAX_CELLS,
     Sampling,
