@@ -124,6 +124,11 @@ def test_random_products_of_waves_pass_just_when_their_values_agree():
     assert passed > 15
 
 
+def test_an_angle_that_is_zero_only_once_factored_has_no_terms():
+    zero = "(x/(x + y) + y/(x + y) - 1)*((1 + x + y)^20 + (1 + sin(x))^30)"
+    assert identical("sin(x + y)", f"sin(x)*cos(y) + cos(x)*sin(y) + sin({zero})", POSITIVE)
+
+
 def test_a_huge_expansion_gives_up_at_once():
     power = "((x + y + 1)^999 + x)^999"
     assert not identical("x", f"tanh(x + 0*{power}) + (3*x + 1)^999*(7*y + 1)^999", POSITIVE)

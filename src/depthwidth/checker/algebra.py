@@ -19,6 +19,7 @@ from itertools import product
 Monomial = tuple[tuple[int, Fraction], ...]
 """Atoms in order, each with an exponent that is not zero."""
 Sum = Mapping[Monomial, Fraction]
+"""Each monomial has a weight that is not zero."""
 Factored = tuple[Fraction, Monomial]
 Signs = frozenset[int]
 """Which of −1, 0 and 1 a value's sign may be."""
@@ -89,7 +90,8 @@ class Algebra:
     def times(self, left: Sum, right: Sum) -> Sum:
         if len(left) * len(right) > _MOST_TERMS:
             (a, first), (b, second) = self.factored(left), self.factored(right)
-            return self._expanded(a * b, _merged(first, second))
+            # A long sum may prove to be zero only once it is factored.
+            return self._expanded(a * b, _merged(first, second)) if a and b else {}
         return self.total(
             (_ONE, self._expanded(a * b, _merged(first, second)))
             for (first, a), (second, b) in product(left.items(), right.items())
