@@ -40,6 +40,11 @@ CASES = {
     ),
     "sin(a)*cos(b) + cos(a)*sin(b)": (dict.fromkeys("ab", (-1, 1)), lambda a, b: mp.sin(a + b), 20),
     "(v*cos(h))^2 + (v*sin(h))^2": ({"v": (0, 2), "h": (-3, 3)}, lambda v, h: v * v, 14),
+    "(cos(a) + cos(a + b))^2 + (sin(a) + sin(a + b))^2": (
+        dict.fromkeys("ab", (-3, 3)),
+        lambda a, b: 2 + 2 * mp.cos(b),
+        25,
+    ),
     "x*y + x*z - x*y^2": (dict.fromkeys("xyz", (-1, 1)), lambda x, y, z: x * (y + z - y * y), 45),
 }
 

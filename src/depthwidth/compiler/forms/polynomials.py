@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import partial, reduce
 
 from depthwidth.compiler.forms.rewriting import Recipe, Rewriting
-from depthwidth.compiler.forms.survey import Powers, Survey, Term, multiplied
+from depthwidth.compiler.forms.survey import Powers, Survey, Term, multiplied, times
 from depthwidth.target.formula.builder import Scalar, number
 from depthwidth.target.formula.graph import Call, Linear, Power
 
@@ -80,18 +80,12 @@ def _collected(terms: list[Term]) -> list[Term]:
     return [(weight, dict(powers)) for powers, weight in weights.items() if weight]
 
 
-def _times(left: list[Term], right: list[Term]) -> list[Term]:
-    return [
-        (a * b, multiplied((first, 1), (second, 1))) for a, first in left for b, second in right
-    ]
-
-
 def _multiplied_out(survey: Survey, terms: list[Term]) -> list[Term]:
     """Products of two brackets are expanded, as `(x - m) @ S @ (x - m)` needs."""
     found: list[Term] = []
     for weight, powers in terms:
         if list(powers.values()) == [1, 1] and len(found) < 8 * _MOST_TERMS:
-            found += reduce(_times, map(survey.terms, powers), [(weight, {})])
+            found += reduce(times, map(survey.terms, powers), [(weight, {})])
         else:
             found.append((weight, powers))
     return _collected(found)
@@ -120,7 +114,7 @@ def _completed(terms: list[Term]) -> tuple[list[Square], list[Term]]:
             if powers.get(base) == 1
         ]
         squares.append((weight, [(Fraction(1), unit), *shift]))
-        excess = [(-weight * own, powers) for own, powers in _times(shift, shift)]
+        excess = [(-weight * own, powers) for own, powers in times(shift, shift)]
         terms = _collected([*(term for term in terms if base not in term[1]), *excess])
     return squares, terms
 

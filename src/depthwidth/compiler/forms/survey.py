@@ -43,6 +43,13 @@ def multiplied(*parts: tuple[Powers, Fraction | int]) -> Powers:
     return {base: exponent for base, exponent in found.items() if exponent}
 
 
+def times(left: list[Term], right: list[Term]) -> list[Term]:
+    """The product of two sums, multiplied out."""
+    return [
+        (a * b, multiplied((first, 1), (second, 1))) for a, first in left for b, second in right
+    ]
+
+
 class Survey:
     def __init__(self, formula: Formula, points: Values) -> None:
         self.formula, self.points = formula, points

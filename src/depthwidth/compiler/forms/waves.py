@@ -7,10 +7,10 @@ half of those cancel, and one curve is left.
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import partial
+from functools import partial, reduce
 
 from depthwidth.compiler.forms.rewriting import Recipe, Rewriting
-from depthwidth.compiler.forms.survey import Survey, Term
+from depthwidth.compiler.forms.survey import Survey, Term, times
 from depthwidth.target.formula.builder import ONE, Scalar, number
 from depthwidth.target.formula.graph import Call, Linear
 
@@ -32,9 +32,22 @@ _PRODUCTS = {
 def summed_waves(survey: Survey) -> Iterator[tuple[int, Recipe]]:
     sums = [at for at, node in enumerate(survey.formula.nodes) if isinstance(node, Linear)]
     for position in (*sums, *survey.products):
-        terms = survey.terms(position)
+        terms = [part for term in survey.terms(position) for part in _opened(survey, term)]
         if len(terms) <= _MOST_TERMS and (groups := _by_other_factors(survey, terms)):
             yield position, partial(_total, groups)
+
+
+def _opened(survey: Survey, term: Term) -> list[Term]:
+    """The term with its brackets of waves multiplied out, as (cos a + cos b)² needs."""
+    found = [term]
+    for base, exponent in term[1].items():
+        inner = survey.terms(base)
+        has_waves = any(_wave(survey, part) for _, powers in inner for part in powers)
+        if len(inner) > 1 and has_waves and exponent in (1, 2):
+            if len(found) * len(inner) ** exponent > _MOST_TERMS:
+                return [term]
+            found = reduce(times, [inner] * int(exponent), times(found, [(ONE, {base: -exponent})]))
+    return found
 
 
 def _by_other_factors(survey: Survey, terms: list[Term]) -> dict[_Items, _Waves] | None:
@@ -43,7 +56,8 @@ def _by_other_factors(survey: Survey, terms: list[Term]) -> dict[_Items, _Waves]
     written: set[tuple[int, Fraction]] = set()
     multiplies = False
     for weight, powers in terms:
-        waves, others, count = {("cos", ()): weight}, dict(powers), 0
+        waves: _Waves = {("cos", ()): weight}
+        others, count = dict(powers), 0
         for base, exponent in powers.items():
             wave = _wave(survey, base)
             if wave and exponent.denominator == 1 and 0 < exponent <= _MOST_FACTORS - count:

@@ -160,10 +160,10 @@ class Table:
     @cached_property
     def _lookups(self) -> list[dict[str, list[int]]]:
         lookups: list[dict[str, list[int]]] = []
-        for spelling in (str, loose, without_unit):
+        for key_of in (str, loose, without_unit):
             lookups.append({})
             for column, name in enumerate(self.names):
-                lookups[-1].setdefault(spelling(name), []).append(column)
+                lookups[-1].setdefault(key_of(name), []).append(column)
         return lookups
 
     def _refuse_total_row(self, values: NDArray[np.float64]) -> None:
