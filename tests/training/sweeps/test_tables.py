@@ -140,6 +140,10 @@ def test_batches_are_no_input_and_a_random_split_of_them_is_pointed_out(source, 
     assert len(source(batches, categories=name).input_names) == 11
 
 
+def test_a_batch_for_each_row_is_no_reason_for_care(source):
+    assert not source({"batch": [f"B{k}" for k in ROWS]}).cautions
+
+
 def test_groups_of_one_row_are_pointed_out(source):
     assert "split is random" in source({"id": ROWS}, split_by="id").cautions[0]
 

@@ -15,7 +15,8 @@ class ColumnFacts:
     `left_out` says what each omitted column holds, `filled` counts the cells that were set to
     their mean, and `time` names the dates that ordered the rows. `sparse` lists the inputs that
     are empty in most rows, if those rows were dropped. `gap_words` were taken for missing values.
-    `respelled` gives the words that were read as another spelling.
+    `respelled` gives the words that were read as another spelling. `batches` are the omitted
+    columns that label several rows alike.
     """
 
     units: dict[str, str] = field(default_factory=dict)
@@ -27,6 +28,7 @@ class ColumnFacts:
     sparse: list[str] = field(default_factory=list)
     gap_words: dict[str, list[str]] = field(default_factory=dict)
     respelled: dict[str, dict[str, str]] = field(default_factory=dict)
+    batches: list[str] = field(default_factory=list)
 
     def notes(self) -> list[str]:
         notes = [

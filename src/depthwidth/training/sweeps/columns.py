@@ -14,7 +14,7 @@ from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.tables import MissingValue, Table, read_table
 from depthwidth.core.tables.dates import has_day, orders_in_time
-from depthwidth.core.tables.kinds import MAX_CATEGORIES, Kind, kind_of
+from depthwidth.core.tables.kinds import MAX_CATEGORIES, Kind, kind_of, names_batches
 from depthwidth.core.tables.names import respellings
 from depthwidth.core.tables.numerals import is_number
 from depthwidth.core.tables.table import quoted
@@ -134,6 +134,11 @@ def _from_table(table: Table, asked: TableOptions, sampling: Sampling) -> Column
         time=time,
         gap_words=doubts,
         respelled=respelled,
+        batches=[
+            name
+            for name in filter(names_batches, left_out)
+            if len(set(table.texts(table.names.index(name)))) < len(table)
+        ],
     )
     columns = Columns(
         np.hstack([blocks[column] for column in kinds]),

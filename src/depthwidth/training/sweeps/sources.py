@@ -12,7 +12,6 @@ import numpy as np
 from depthwidth.core.arguments import option
 from depthwidth.core.errors import InputError
 from depthwidth.core.printing import counted
-from depthwidth.core.tables.kinds import names_batches
 from depthwidth.core.tables.names import loose
 from depthwidth.core.tables.table import quoted
 from depthwidth.exchange.targets import read_target
@@ -174,7 +173,7 @@ class TableSource(Source):
         return inputs
 
     def _cautions(self, columns: Columns) -> Iterator[str]:
-        batches = [*filter(names_batches, self.facts.left_out)]
+        batches = self.facts.batches
         if columns.groups is not None and len(set(columns.groups)) < len(columns.groups):
             if (count := len(set(columns.groups[self._parts[2]]))) < _FEW_GROUPS:
                 yield (
