@@ -208,4 +208,4 @@ def test_a_shape_with_room_for_few_neurons_plans_no_large_network(monkeypatch):
     monkeypatch.setattr(search, "emit", watched)
     builder = Builder(make_target("x*y", {"x": (-1, 1), "y": (-1, 1)}))
     assert builder.attempt(Request(1e-8, max_depth=3, max_width=10)) is None
-    assert max(largest) <= 20
+    assert max(largest) <= 40

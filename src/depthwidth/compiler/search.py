@@ -95,7 +95,8 @@ class Compiler:
         """The best network of any width, or if that is too wide, the best narrow one."""
         if self._is_lost_in_rounding(request):
             return None
-        room = (request.max_width or MAX_NEURONS) * request.max_layers
+        # Twice what the shape holds, since a plan only estimates its hinges.
+        room = 2 * (request.max_width or MAX_NEURONS) * request.max_layers
         request = replace(request, max_neurons=min(request.max_neurons, room))
         found = _Search(self, replace(request, max_width=None)).run()
         is_past_reach = not request.tolerance and request.eps < 8 * request.roundoff * self.size
