@@ -35,5 +35,5 @@ if __name__ == "__main__":
     for formula, box in CASES:
         network, seconds = timed_build(formula, box, EPS)
         worst = worst_error(network, make_target(formula, read_box(box)))
-        ratio = network.bound / worst if worst else float("inf")
-        line(f"`{formula}`", box, network.neurons, f"{ratio:.2f}", f"{seconds:.1f}")
+        ratio = f"{network.bound / worst:.2f}" if worst else "no error found"
+        line(f"`{formula}`", box, network.neurons, ratio, f"{seconds:.1f}")

@@ -1,4 +1,4 @@
-"""Building against training, and how building grows with the number of terms.
+"""Building against training.
 
 Run: python benchmarks/building.py
 """
@@ -17,13 +17,13 @@ TRAINING_SECONDS = 30
 FORMULAS = {"x^2": {"x": "0:1"}, "x*y": {"x": "-1:1", "y": "-1:1"}, "sin(x)": {"x": "0:pi"}}
 
 
-def build_and_check(formula: str, box: dict[str, str]) -> tuple[dict, float, float, float]:
+def build_and_check(formula: str, box: dict[str, str]) -> tuple[dict, float]:
     flags = [word for name, ends in box.items() for word in ("--box", f"{name}={ends}")]
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "net.onnx"))
-        built, building, built_memory = run("build", formula, *flags, "--eps", "1e-6", "-o", path)
-        _, checking, checked_memory = run("check", path)
-    return built, building, checking, max(built_memory, checked_memory)
+        built, building, _ = run("build", formula, *flags, "--eps", "1e-6", "-o", path)
+        _, checking, _ = run("check", path)
+    return built, building + checking
 
 
 def trained(formula: str, box: dict[str, str]) -> tuple[int, float, float]:
@@ -45,26 +45,14 @@ def trained(formula: str, box: dict[str, str]) -> tuple[int, float, float]:
 
 
 def main() -> None:
-    # Commands are measured before any training, whose memory a child process would be charged for.
     built = {formula: build_and_check(formula, box) for formula, box in FORMULAS.items()}
-    print("| Inputs | Neurons | Stored weights | Build, s | Check, s | Peak MiB |")
-    print("|---|---|---|---|---|---|")
-    for inputs in (10, 100):
-        shape, building, checking, memory = build_and_check("sum(sin(x))", {f"x[{inputs}]": "-1:1"})
-        print(
-            f"| {inputs} | {shape['neurons']:,} | {shape['parameters']:,} | {building:.1f} "
-            f"| {checking:.1f} | {memory:.0f} |"
-        )
-    print(
-        "\n| Formula | Neurons | Proven bound | Build and check, s | Adam steps | Training, s ",
-        end="",
-    )
-    print("| Its worst error seen |\n|---|---|---|---|---|---|---|")
-    for formula, (shape, building, checking, _) in built.items():
+    print("| Formula | Neurons | Proven bound | Build and check, s | Adam steps ", end="")
+    print("| Training, s | Its worst error seen |\n|---|---|---|---|---|---|---|")
+    for formula, (shape, building) in built.items():
         steps, seconds, error = trained(formula, FORMULAS[formula])
         print(
             f"| `{formula}` | {shape['neurons']} | {rounded_up(shape['bound'])} "
-            f"| {building + checking:.2f} | {steps:,} | {seconds:.0f} | {error:.1e} |"
+            f"| {building:.2f} | {steps:,} | {seconds:.0f} | {error:.1e} |"
         )
 
 

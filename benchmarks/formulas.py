@@ -127,7 +127,8 @@ def worst_error(network, target):
     grid = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, target.inputs)
     scope, _ = choose_scope(network, None, None, {}, None, None)
     climbs = (estimate_error(network, target, scope, seed).worst.error for seed in range(2))
-    return max(float(np.abs(network(grid) - target(grid)).max()), *climbs)
+    # The float reference has no value for x^y at x = 0.
+    return max(float(np.nanmax(np.abs(network(grid) - target(grid)))), *climbs)
 
 
 def narrowest(formula, box, network):
