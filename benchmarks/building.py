@@ -45,14 +45,14 @@ def trained(formula: str, box: dict[str, str]) -> tuple[int, float, float]:
 
 
 def main() -> None:
-    built = {formula: build_and_check(formula, box) for formula, box in FORMULAS.items()}
     print("| Formula | Neurons | Proven bound | Build and check, s | Adam steps ", end="")
     print("| Training, s | Its worst error seen |\n|---|---|---|---|---|---|---|")
-    for formula, (shape, building) in built.items():
-        steps, seconds, error = trained(formula, FORMULAS[formula])
+    for formula, box in FORMULAS.items():
+        shape, proving = build_and_check(formula, box)
+        steps, training, error = trained(formula, box)
         print(
             f"| `{formula}` | {shape['neurons']} | {rounded_up(shape['bound'])} "
-            f"| {building:.2f} | {steps:,} | {seconds:.0f} | {error:.1e} |"
+            f"| {proving:.2f} | {steps:,} | {training:.0f} | {error:.1e} |"
         )
 
 

@@ -127,8 +127,9 @@ def worst_error(network, target):
     grid = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, target.inputs)
     scope, _ = choose_scope(network, None, None, {}, None, None)
     climbs = (estimate_error(network, target, scope, seed).worst.error for seed in range(2))
-    # The float reference has no value for x^y at x = 0.
-    return max(float(np.nanmax(np.abs(network(grid) - target(grid)))), *climbs)
+    # The float reference has no value for x^y at x = 0. A NaN from the network must still show.
+    wanted = target(grid)
+    return max(float(np.abs(network(grid) - wanted)[~np.isnan(wanted)].max()), *climbs)
 
 
 def narrowest(formula, box, network):
